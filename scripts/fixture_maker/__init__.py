@@ -1,0 +1,1 @@
+"""Paints synthetic scenes of fruit, labels them, and runs simple detectors on the pixels."""
