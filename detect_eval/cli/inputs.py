@@ -1,0 +1,63 @@
+"""The options that say how to read and score the inputs, shared by every command that evaluates."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from detect_eval.cli.options import number_list
+from detect_eval.dataset import Dataset
+from detect_eval.evaluation import Evaluation
+from detect_eval.formats import read
+from detect_eval.pipeline import evaluate
+from detect_eval.threads import set_threads
+
+
+@dataclass(frozen=True)
+class Inputs:
+    task: Annotated[str, typer.Option(help="What overlaps: bbox.")] = "bbox"
+    protocol: Annotated[str, typer.Option(help="Whose rules apply: coco.")] = "coco"
+    iou: Annotated[
+        str | None,
+        typer.Option(
+            metavar="0.5,0.75",
+            help="IoU thresholds for AP and AR, by default 0.5 to 0.95. Counts and pictures use the first.",
+        ),
+    ] = None
+    max_dets: Annotated[
+        str | None,
+        typer.Option(metavar="1,10,100", help="Caps on predictions an image and class. AP uses the largest."),
+    ] = None
+    images: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder of the images.")] = None
+    threads: Annotated[int | None, typer.Option(help="By default one a core, at most 8.")] = None
+
+    def __post_init__(self) -> None:
+        set_threads(self.threads)
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        """Keywords for `evaluate`."""
+        return {
+            "task": self.task,
+            "protocol": self.protocol,
+            "iou": number_list(self.iou, float, "--iou"),
+            "max_dets": number_list(self.max_dets, int, "--max-dets"),
+        }
+
+    @property
+    def first_iou(self) -> float:
+        """The threshold for whatever needs a single one."""
+        return float((self.rules["iou"] or [0.5])[0])
+
+    def read_truth(self, path: str) -> Dataset:
+        return read(path)
+
+    def read_predictions(self, path: str) -> Dataset:
+        return read(path)
+
+    def evaluate(self, truth: str | Dataset, predictions: str) -> Evaluation:
+        """Pass what `read_truth` returned to score several models on one reading of the truth."""
+        rules = self.rules
+        truth = self.read_truth(truth) if isinstance(truth, str) else truth
+        return evaluate(truth, self.read_predictions(predictions), **rules)

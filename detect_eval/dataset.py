@@ -1,0 +1,191 @@
+"""Boxes as frozen parallel columns, with the images and classes that they refer to."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.errors import InputError, plural, show
+from detect_eval.threads import map_rows
+
+Floats: TypeAlias = NDArray[np.float64]
+Rows: TypeAlias = NDArray[np.int32]
+Flags: TypeAlias = NDArray[np.bool_]
+Indexer: TypeAlias = NDArray[np.integer[Any]] | Flags
+Id: TypeAlias = int | float | str
+Role: TypeAlias = Literal["truth", "predictions"]
+
+LARGEST_COORDINATE = 1e100  # far past any diverged detector, and areas stay finite
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where rows came from, for messages."""
+
+    name: str
+    section: str | None = None
+
+    def place(self, row: int) -> str:
+        if self.section:
+            return f"{self.name}: {self.section}[{row}]"
+        return f"{self.name}: record {row} (counting from 0)"
+
+    def error(self, row: int | np.integer[Any], cause: str) -> InputError:
+        return InputError(f"{self.place(int(row))}: {cause}")
+
+
+class _Columns:
+    """Makes a dataclass's arrays read-only, since every cached answer relies on them."""
+
+    def __post_init__(self) -> None:
+        for column in vars(self).values():
+            if isinstance(column, np.ndarray):
+                column.flags.writeable = False
+
+    def _taken(self, rows: Indexer) -> dict[str, Any]:
+        columns = {entry.name: getattr(self, entry.name) for entry in fields(self)}  # type: ignore[arg-type]
+        return {name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)}
+
+
+@dataclass(frozen=True, eq=False)
+class ImageRecords:
+    """Everything that a file says about its images. JSON text is parsed on first use."""
+
+    content: bytes | Sequence[Mapping[str, Any]]
+
+    @cached_property
+    def records(self) -> Sequence[Mapping[str, Any]]:
+        if not isinstance(self.content, bytes):
+            return self.content
+        records: list[dict[str, Any]] = json.loads(self.content.decode(errors="replace"))
+        return records
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Images(_Columns):
+    ids: NDArray[Any]
+    """Distinct. int64 where all fit, else objects."""
+    names: NDArray[np.object_] | None = None
+    """File names, None for an image without one."""
+    sizes: Floats | None = None
+    """(images, 2) width and height, NaN where unknown."""
+    listed: bool = True
+    """False if these are merely the images that the boxes mention."""
+    source: ImageRecords | None = None
+    source_row: Rows | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, rows: Indexer) -> "Images":
+        return replace(self, **self._taken(rows))
+
+    def attributes(self) -> list[Mapping[str, Any]]:
+        """Each image's whole record in the file, or an empty one where the format has none."""
+        if self.source is None or self.source_row is None:
+            return [{}] * len(self)
+        records = self.source.records
+        return [records[row] for row in self.source_row.tolist()]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Classes(_Columns):
+    ids: NDArray[Any]
+    """Distinct. int64 where all fit, else objects."""
+    names: NDArray[np.object_] | None = None
+    """None for a class without one. Two classes may share a name."""
+    listed: bool = True
+    """False if these are merely the classes that the boxes mention."""
+    unlisted: int = 0
+    """After a join, how many classes at the end only the predictions name."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def labels(self) -> NDArray[np.object_]:
+        """A distinct text for each class: its name, with the id where that is missing or shared."""
+        names = [None] * len(self) if self.names is None else self.names.tolist()
+        labels = [
+            str(id_) if name is None else name for id_, name in zip(self.ids.tolist(), names, strict=True)
+        ]
+        distinct = np.array(labels, dtype=object)
+        if len(set(labels)) < len(labels):
+            _, codes, counts = np.unique(distinct, return_inverse=True, return_counts=True)
+            ids = self.ids.tolist()
+            for index in np.flatnonzero(counts[codes] > 1):
+                distinct[index] = f"{labels[index]} (id {show(ids[index])})"
+        distinct.flags.writeable = False
+        return distinct
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset(_Columns):
+    """Ground truth or predictions: one row a box, in the order of the input."""
+
+    origin: Origin
+    images: Images
+    classes: Classes
+    image: Rows
+    """Index into `images`."""
+    label: Rows
+    """Index into `classes`."""
+    boxes: Floats
+    """(rows, 4) left, top, width and height in pixels."""
+    score: Floats | None = None
+    stated_area: Floats | None = None
+    """The area that the input gives, NaN where it gives none."""
+    crowd: Flags | None = None
+    ignore: Flags | None = None
+    """The input's own `ignore` or `difficult` flag."""
+    ids: NDArray[Any] | None = None
+    """Annotation ids, for display alone."""
+    unfit: Mapping[Role, str] = field(default_factory=dict)
+    """Why this cannot serve in a role. A bad score is no fault in truth, nor a bad area in predictions."""
+
+    def __len__(self) -> int:
+        return len(self.image)
+
+    def __getitem__(self, rows: Indexer) -> "Dataset":
+        """The chosen boxes, with the same images and classes."""
+        return replace(self, **self._taken(rows))
+
+    def as_one_class(self) -> "Dataset":
+        return replace(self, classes=Classes(np.zeros(1, np.int64)), label=np.zeros(len(self), np.int32))
+
+    def __repr__(self) -> str:
+        counts = (
+            plural(len(self), "box"),
+            plural(len(self.images), "image"),
+            plural(len(self.classes), "class"),
+        )
+        return f"<Dataset {show(self.origin.name)}: {', '.join(counts)}>"
+
+    @cached_property
+    def area(self) -> Floats:
+        """What decides the size range: the stated area, else the box's (0 if a side is negative)."""
+        area = np.empty(len(self))
+
+        def measure(rows: slice) -> None:
+            np.multiply(self.boxes[rows, 2].clip(min=0), self.boxes[rows, 3].clip(min=0), out=area[rows])
+
+        map_rows(measure, len(self))
+        if self.stated_area is not None:
+            np.copyto(area, self.stated_area, where=~np.isnan(self.stated_area))
+        area.flags.writeable = False
+        return area
+
+    @cached_property
+    def is_crowd(self) -> Flags:
+        return np.zeros(len(self), bool) if self.crowd is None else self.crowd
+
+    @property
+    def scores(self) -> Floats:
+        """`score`, for a Dataset that is known to hold predictions."""
+        if self.score is None:
+            raise InputError(f"{self.origin.name} has no scores.")
+        return self.score

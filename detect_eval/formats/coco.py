@@ -1,0 +1,147 @@
+"""COCO JSON: a whole data set, or a list of results."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.dataset import LARGEST_COORDINATE, Classes, Dataset, ImageRecords, Images, Origin, Role, Rows
+from detect_eval.errors import InputError, show
+from detect_eval.formats.columns import INTEGER, NUMBER, Records, records_from_dicts
+from detect_eval.formats.json_document import read_document
+from detect_eval.formats.json_source import JsonSource
+from detect_eval.ids import AMBIGUOUS, locate, recoded
+
+T = TypeVar("T")
+
+RESULT = {"image_id": INTEGER, "category_id": INTEGER, "bbox": 4, "score": NUMBER}
+SECTIONS = {
+    "annotations": RESULT | {"id": INTEGER, "area": NUMBER, "iscrowd": NUMBER, "ignore": NUMBER},
+    "images": {"id": INTEGER, "file_name": INTEGER, "width": NUMBER, "height": NUMBER},
+    "categories": {"id": INTEGER, "name": INTEGER},
+}
+
+
+def read_file(path: Path) -> Dataset:
+    document = read_document(JsonSource.of_file(path), RESULT, SECTIONS, keep_whole={"images"})
+    return _results(document) if isinstance(document, Records) else _data_set(document, str(path))
+
+
+def read_objects(content: Mapping[str, Any] | Sequence[Any], name: str) -> Dataset:
+    if not isinstance(content, Mapping):
+        return _results(records_from_dicts(content, RESULT, Origin(name)))
+    sections = {}
+    for key, layout in SECTIONS.items():
+        if isinstance(content.get(key), list | tuple):
+            sections[key] = records_from_dicts(content[key], layout, Origin(name, key), key == "images")
+        elif content.get(key) is not None:
+            raise InputError(f'{name}: "{key}" must be a list of objects.')
+    return _data_set(sections, name)
+
+
+def _results(records: Records) -> Dataset:
+    image_ids, image = records.coded_ids("image_id")
+    class_ids, label = records.coded_ids("category_id")
+    not_truth = (
+        f'{records.origin.name} is a list of results, but ground truth is an object with "images", '
+        '"annotations" and "categories". Give the ground truth first and the predictions second.'
+    )
+    return Dataset(
+        records.origin,
+        Images(image_ids, listed=False),
+        Classes(class_ids, listed=False),
+        image,
+        label,
+        records.numbers("bbox", limit=LARGEST_COORDINATE),
+        records.numbers("score"),
+        unfit={"truth": not_truth},
+    )
+
+
+def _data_set(sections: Mapping[str, Records], name: str) -> Dataset:
+    if "annotations" not in sections:
+        raise InputError(
+            f'{name} has no "annotations" list. Give a COCO data set, or a list of COCO results.'
+        )
+    records = sections["annotations"]
+    unfit: dict[Role, str] = {}
+
+    def needed_by(role: Role, read: Callable[[], T]) -> T | None:
+        try:
+            return read()
+        except InputError as error:
+            unfit.setdefault(role, str(error))
+            return None
+
+    image_ids, image = records.coded_ids("image_id")
+    if "images" in sections:
+        images = _images(sections["images"])
+        image = _refer(records, "image_id", image_ids, image, images.ids, "images")
+    else:
+        images = Images(image_ids, listed=False)
+        unfit["truth"] = f'{name} has no "images" list. Ground truth must list its images, even empty ones.'
+
+    class_ids, label = records.coded_ids("category_id")
+    if (categories := sections.get("categories")) and categories.count:
+        classes = Classes(_distinct_ids(categories), categories.texts("name"))
+        label = _refer(records, "category_id", class_ids, label, classes.ids, "categories")
+    else:
+        classes = Classes(class_ids, listed=False)
+
+    return Dataset(
+        records.origin,
+        images,
+        classes,
+        image,
+        label,
+        records.numbers("bbox", limit=LARGEST_COORDINATE),
+        score=needed_by("predictions", lambda: records.numbers("score")),
+        stated_area=needed_by("truth", lambda: records.numbers("area", optional=True))
+        if "area" in records
+        else None,
+        crowd=needed_by("truth", lambda: records.flags("iscrowd")) if "iscrowd" in records else None,
+        ignore=records.loose_numbers("ignore") == 1 if "ignore" in records else None,
+        ids=records.loose_ids("id"),
+        unfit=unfit,
+    )
+
+
+def _images(records: Records) -> Images:
+    sizes = np.stack([records.loose_numbers("width"), records.loose_numbers("height")], axis=1)
+    sizes[~((sizes > 0) & np.isfinite(sizes)).all(axis=1)] = np.nan
+    return Images(
+        _distinct_ids(records),
+        records.texts("file_name"),
+        sizes,
+        source=ImageRecords(records.whole or []),
+        source_row=np.arange(records.count, dtype=np.int32),
+    )
+
+
+def _distinct_ids(records: Records) -> NDArray[Any]:
+    ids, codes = records.coded_ids("id")
+    if len(ids) < records.count:
+        first_rows = np.unique(codes, return_index=True)[1][codes]
+        row = np.argmax(first_rows != np.arange(records.count))
+        twin = f"{records.origin.section}[{first_rows[row]}]"
+        cause = f"duplicate id {show(ids.item(codes[row]))}, which {twin} has too. Give each a unique id."
+        raise records.origin.error(row, cause)
+    return ids[codes]
+
+
+def _refer(
+    records: Records, key: str, ids: NDArray[Any], codes: Rows, listed: NDArray[Any], section: str
+) -> Rows:
+    """Turn each row's code among `ids` into an index into the section's list."""
+    index = recoded(codes, locate(ids, listed))
+    if len(index) and index.min() < 0:
+        row = np.argmax(index < 0)
+        cause = (
+            f'could mean several entries of "{section}". Write it exactly as there.'
+            if index[row] == AMBIGUOUS
+            else f'is not in "{section}". List it there, or remove the annotation.'
+        )
+        raise records.origin.error(row, f"{key} {show(ids.item(codes[row]))} {cause}")
+    return index

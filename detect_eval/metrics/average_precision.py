@@ -1,0 +1,84 @@
+"""AP and AR: for every class, size range and threshold, and their means under the protocol's names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect_eval.dataset import Floats
+from detect_eval.kernels.accumulate import accumulate
+from detect_eval.matching import THRESHOLDS_PER_TABLE, Matches
+from detect_eval.metrics.arithmetic import mean_of_defined, ratio
+from detect_eval.protocols import Protocol, find_threshold
+from detect_eval.threads import map_groups
+
+
+@dataclass(frozen=True, eq=False)
+class ClassScores:
+    """NaN where a class has no object in the size range."""
+
+    average_precision: Floats
+    """(classes, sizes, thresholds), at the largest cap."""
+    recall: Floats
+    """(classes, caps, sizes, thresholds)."""
+
+
+def score_classes(tables: Sequence[Matches], protocol: Protocol) -> ClassScores:
+    """The tables' thresholds follow one another on the last axis."""
+    parts = [_score_table(matches, protocol) for matches in tables]
+    return ClassScores(
+        np.concatenate([part.average_precision for part in parts], axis=-1),
+        np.concatenate([part.recall for part in parts], axis=-1),
+    )
+
+
+def _score_table(matches: Matches, protocol: Protocol) -> ClassScores:
+    by_class = matches.ranking.by_class
+    caps, points = np.array(protocol.max_dets, np.int64), np.array(protocol.recall_points)
+    classes, sizes, thresholds = len(matches.truth.classes), len(matches.sizes), len(matches.thresholds)
+    objects = np.stack([matches.at(0, size).objects_per_class for size in range(sizes)], axis=1).astype(
+        np.int64
+    )
+    precision_sums = np.empty((classes, sizes, thresholds))
+    hits = np.zeros((classes, len(caps), sizes, thresholds), np.int64)
+
+    def score_span(first: int, last: int) -> None:
+        needed = np.empty((sizes, len(points) + 1), np.int64)
+        envelope = np.empty((THRESHOLDS_PER_TABLE * sizes, len(points)))
+        accumulate(
+            by_class.rows,
+            by_class.starts[first : last + 1],
+            matches.verdicts,
+            matches.ranking.rank,
+            caps,
+            points,
+            objects[first:last],
+            needed,
+            envelope,
+            precision_sums[first:last],
+            hits[first:last],
+        )
+
+    map_groups(score_span, by_class.starts)
+    return ClassScores(
+        np.where(objects[:, :, None] > 0, precision_sums / len(points), np.nan),
+        ratio(hits.cumsum(axis=1), objects[:, None, :, None]),
+    )
+
+
+def named_metrics(scores: ClassScores, protocol: Protocol) -> dict[str, Floats]:
+    """Each summary metric, in the order that pycocotools prints them, with one value a class."""
+    precision, recall = scores.average_precision, scores.recall
+    metrics = {"AP": precision[:, 0].mean(axis=-1)}
+    for name, iou in [("AP50", 0.5), ("AP75", 0.75)]:
+        level = find_threshold(protocol.iou, iou)
+        metrics[name] = np.full(len(precision), np.nan) if level is None else precision[:, 0, level]
+    ranges = list(enumerate(protocol.sizes))[1:]
+    metrics |= {f"AP{size.name}": precision[:, at].mean(axis=-1) for at, size in ranges}
+    metrics |= {f"AR{cap}": recall[:, at, 0].mean(axis=-1) for at, cap in enumerate(protocol.max_dets)}
+    metrics |= {f"AR{size.name}": recall[:, -1, at].mean(axis=-1) for at, size in ranges}
+    return metrics
+
+
+def class_means(metrics: dict[str, Floats]) -> dict[str, float]:
+    return {name: mean_of_defined(values) for name, values in metrics.items()}

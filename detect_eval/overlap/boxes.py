@@ -1,0 +1,88 @@
+"""Intersection over union of axis-aligned boxes."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from detect_eval.dataset import LARGEST_COORDINATE, Dataset, Floats, Rows
+from detect_eval.errors import InputError, choose
+from detect_eval.grouping import Groups, group_rows
+from detect_eval.kernels.box_overlap import Sweep, pairwise_iou
+
+PAIRS_PER_BATCH = 1 << 15
+
+TO_XYWH: dict[str, Callable[[Floats], Floats]] = {
+    "xyxy": lambda boxes: np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]),
+    "xywh": lambda boxes: boxes,
+    "cxcywh": lambda boxes: np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, 2:]]),
+}
+
+
+def iou(boxes_a: ArrayLike, boxes_b: ArrayLike, box_format: str = "xyxy") -> Floats:
+    """The area that two boxes share, divided by the area that they cover, for every pair.
+
+    Args:
+        boxes_a: (N, 4), or (4,) for one box.
+        boxes_b: (M, 4), or (4,) for one box.
+        box_format: "xyxy" (corners), "xywh" (top left and size) or "cxcywh" (centre and size).
+
+    Returns:
+        (N, M). A box without area, or of negative size, overlaps nothing.
+
+    >>> iou([[0, 0, 10, 10]], [[0, 0, 10, 5], [20, 20, 30, 30]])
+    array([[0.5, 0. ]])
+    """
+    to_xywh = choose(TO_XYWH, box_format, "box_format")
+    first = np.ascontiguousarray(to_xywh(_box_array(boxes_a, "boxes_a")))
+    second = np.ascontiguousarray(to_xywh(_box_array(boxes_b, "boxes_b")))
+    overlaps = np.empty((len(first), len(second)))
+    pairwise_iou(first, second, overlaps)
+    return overlaps
+
+
+def _box_array(boxes: ArrayLike, parameter: str) -> Floats:
+    try:
+        array = np.asarray(boxes, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{parameter} must be numbers of shape (N, 4): {error}") from None
+    if array.shape not in [(0,), (4,)] and array.shape[1:] != (4,):
+        raise InputError(f"{parameter} must have shape (N, 4), not {array.shape}.")
+    array = array.reshape(-1, 4)
+    usable = (np.abs(array) <= LARGEST_COORDINATE).all(axis=1)
+    if not usable.all():
+        row = np.argmin(usable)
+        limits = f"finite and within {LARGEST_COORDINATE:g}"
+        raise InputError(f"{parameter}[{row}] is {array[row].tolist()}. Coordinates must be {limits}.")
+    return array
+
+
+class BoxOverlap:
+    """Box IoU for the matcher. With a crowd, the union is the prediction's own area."""
+
+    def __init__(self, truth: Dataset, predictions: Dataset) -> None:
+        self.predictions = predictions
+        self.shelves = 2 * len(truth.classes)
+        shelf = 2 * truth.label + truth.is_crowd
+        by_shelf = group_rows(shelf, self.shelves)
+        by_image = group_rows(truth.image, len(truth.images), by_shelf.rows)
+        self.rows, self.starts = by_image.rows, by_image.starts
+        self.shelf = shelf.take(self.rows)
+        is_first = np.zeros(len(truth) + 1, bool)
+        is_first[1:-1] = self.shelf[1:] != self.shelf[:-1]
+        is_first[self.starts] = True
+        Groups(self.rows, np.flatnonzero(is_first)).sort(truth.boxes[:, 0])
+        self.boxes = truth.boxes.take(self.rows, axis=0)
+        self.batch = PAIRS_PER_BATCH + int(by_image.sizes.max(initial=0))
+
+    def candidates(self, rows: Rows, least_iou: float) -> Iterator[tuple[Rows, Rows, Floats]]:
+        spans, widest = np.zeros((self.shelves, 2), np.int32), np.empty(self.shelves)
+        sweep = Sweep(self.rows, self.starts, self.shelf, self.boxes, spans, widest)
+        batch = np.empty(self.batch, np.int32), np.empty(self.batch, np.int32), np.empty(self.batch)
+        predictions = self.predictions
+        while len(rows):
+            done, found = sweep.find(
+                rows, predictions.image, predictions.label, predictions.boxes, least_iou, *batch
+            )
+            yield batch[0][:found], batch[1][:found], batch[2][:found]
+            rows = rows[done:]
