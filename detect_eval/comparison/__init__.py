@@ -1,0 +1,1 @@
+"""Comparisons of models and of splits, with intervals from resampling the images."""
