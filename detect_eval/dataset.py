@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,12 @@ class Origin:
 
     def error(self, row: int | np.integer[Any], cause: str) -> InputError:
         return InputError(f"{self.place(int(row))}: {cause}")
+
+
+class Shapes(Protocol):
+    """Geometry beyond the box, such as masks or keypoints: one entry a row."""
+
+    def __getitem__(self, rows: Indexer) -> "Shapes": ...
 
 
 class _Columns:
@@ -102,6 +108,8 @@ class Classes(_Columns):
     """False if these are merely the classes that the boxes mention."""
     unlisted: int = 0
     """After a join, how many classes at the end only the predictions name."""
+    frequency: NDArray[np.object_] | None = None
+    """LVIS's group of each class: "r", "c" or "f". None for a class without one."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -140,19 +148,22 @@ class Dataset(_Columns):
     stated_area: Floats | None = None
     """The area that the input gives, NaN where it gives none."""
     crowd: Flags | None = None
+    """COCO's `iscrowd`, or Open Images' `IsGroupOf`."""
     ignore: Flags | None = None
     """The input's own `ignore` or `difficult` flag."""
     ids: NDArray[Any] | None = None
     """Annotation ids, for display alone."""
     unfit: Mapping[Role, str] = field(default_factory=dict)
     """Why this cannot serve in a role. A bad score is no fault in truth, nor a bad area in predictions."""
+    shapes: Shapes | None = None
 
     def __len__(self) -> int:
         return len(self.image)
 
     def __getitem__(self, rows: Indexer) -> "Dataset":
         """The chosen boxes, with the same images and classes."""
-        return replace(self, **self._taken(rows))
+        shapes = None if self.shapes is None else self.shapes[rows]
+        return replace(self, shapes=shapes, **self._taken(rows))
 
     def as_one_class(self) -> "Dataset":
         return replace(self, classes=Classes(np.zeros(1, np.int64)), label=np.zeros(len(self), np.int32))

@@ -88,4 +88,7 @@ def _shared_classes(truth: Dataset, predictions: Dataset) -> tuple[Classes, Rows
     index[extra] = len(known) + np.arange(len(extra))
     names = [np.full(len(side), None) if side.names is None else side.names for side in (known, predicted)]
     ids = id_array(known.ids.tolist() + predicted.ids[extra].tolist())
-    return Classes(ids, np.concatenate([names[0], names[1][extra]]), known.listed, len(extra)), index
+    frequency = None if known.frequency is None else np.append(known.frequency, [None] * len(extra))
+    return Classes(
+        ids, np.concatenate([names[0], names[1][extra]]), known.listed, len(extra), frequency
+    ), index

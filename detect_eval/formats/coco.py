@@ -17,10 +17,13 @@ from detect_eval.ids import AMBIGUOUS, locate, recoded
 T = TypeVar("T")
 
 RESULT = {"image_id": INTEGER, "category_id": INTEGER, "bbox": 4, "score": NUMBER}
+IGNORE = ("ignore", "difficult")
 SECTIONS = {
-    "annotations": RESULT | {"id": INTEGER, "area": NUMBER, "iscrowd": NUMBER, "ignore": NUMBER},
+    "annotations": RESULT
+    | {"id": INTEGER, "area": NUMBER, "iscrowd": NUMBER}
+    | dict.fromkeys(IGNORE, NUMBER),
     "images": {"id": INTEGER, "file_name": INTEGER, "width": NUMBER, "height": NUMBER},
-    "categories": {"id": INTEGER, "name": INTEGER},
+    "categories": {"id": INTEGER, "name": INTEGER, "frequency": INTEGER},
 }
 
 
@@ -85,11 +88,14 @@ def _data_set(sections: Mapping[str, Records], name: str) -> Dataset:
 
     class_ids, label = records.coded_ids("category_id")
     if (categories := sections.get("categories")) and categories.count:
-        classes = Classes(_distinct_ids(categories), categories.texts("name"))
+        classes = Classes(
+            _distinct_ids(categories), categories.texts("name"), frequency=categories.texts("frequency")
+        )
         label = _refer(records, "category_id", class_ids, label, classes.ids, "categories")
     else:
         classes = Classes(class_ids, listed=False)
 
+    ignore = [records.loose_numbers(key) == 1 for key in IGNORE if key in records]
     return Dataset(
         records.origin,
         images,
@@ -102,7 +108,7 @@ def _data_set(sections: Mapping[str, Records], name: str) -> Dataset:
         if "area" in records
         else None,
         crowd=needed_by("truth", lambda: records.flags("iscrowd")) if "iscrowd" in records else None,
-        ignore=records.loose_numbers("ignore") == 1 if "ignore" in records else None,
+        ignore=np.any(ignore, axis=0) if ignore else None,
         ids=records.loose_ids("id"),
         unfit=unfit,
     )
