@@ -1,7 +1,7 @@
 """The one matcher: two joined Datasets in, the match table out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from detect_eval.kernels.assign import assign, lanes_in_range
 from detect_eval.overlap import TASKS, Overlap
 from detect_eval.protocols import Protocol, SizeRange
 from detect_eval.ranking import Ranking
+from detect_eval.roles import Roles
 from detect_eval.threads import map_groups, map_rows
 
 Lanes = NDArray[np.uint64]
@@ -49,7 +50,7 @@ class Matches:
     counted: Lanes
     """(objects,) Where each is not ignored."""
     taken: Lanes
-    """(objects,) Where each has a prediction. A crowd never has."""
+    """(objects,) Where each has a prediction."""
     pairs: Pairs
 
     def at(self, threshold: int, size: int = 0) -> "Outcomes":
@@ -99,7 +100,7 @@ class Outcomes:
 
     @cached_property
     def counted(self) -> Flags:
-        """For each object, whether it counts: it is no crowd, and it lies in the size range."""
+        """For each object, whether it counts: it is in the size range, and not ignored by the protocol."""
         return self._bit(self.matches.counted)
 
     @cached_property
@@ -123,34 +124,59 @@ class Matcher:
 
     def __init__(self, truth: Dataset, predictions: Dataset, task: str, protocol: Protocol) -> None:
         self.truth, self.predictions, self.task, self.protocol = truth, predictions, task, protocol
-        self.overlap = choose(TASKS, task, "task")(truth, predictions)
-        self.ranking = Ranking(predictions, protocol.max_dets[-1])
+        self.roles = Roles.under(protocol, truth, predictions)
+        self.overlap = choose(TASKS, task, "task")(*self._as_measured())
+        self.ranking = Ranking(predictions, protocol)
+
+    def _as_measured(self) -> tuple[Dataset, Dataset]:
+        """Both sides as the overlap measure must see them under this protocol."""
+        truth, predictions = replace(self.truth, crowd=self.roles.is_region), self.predictions
+        if self.protocol.inclusive_pixels and self.task == "bbox":
+            edge = np.array([0, 0, 1, 1])
+            return replace(truth, boxes=truth.boxes + edge), replace(
+                predictions, boxes=predictions.boxes + edge
+            )
+        return truth, predictions
 
     @cached_property
     def overlap_across_classes(self) -> Overlap:
         """The task's overlap as if all classes were one."""
-        return TASKS[self.task](self.truth.as_one_class(), self.predictions.as_one_class())
+        return TASKS[self.task](*(side.as_one_class() for side in self._as_measured()))
+
+    def least_overlaps(self, thresholds: Sequence[float]) -> Floats:
+        """For each threshold, the lowest overlap that passes it."""
+        levels: Floats = np.minimum(thresholds, HIGHEST_THRESHOLD)
+        if self.protocol.comparison == "above":
+            return np.nextafter(levels, 2)
+        if self.protocol.comparison == "float32":
+            rounded = levels.astype(np.float32)
+            levels = (np.nextafter(rounded, np.float32(0)).astype(float) + rounded) / 2
+        return levels
 
     def match(self, thresholds: Sequence[float], sizes: Sequence[SizeRange]) -> Matches:
         """Match at up to 16 ascending thresholds, for up to 4 size ranges."""
         if not (0 < len(thresholds) <= THRESHOLDS_PER_TABLE and 0 < len(sizes) <= SIZES_PER_TABLE):
             raise ValueError("One table cannot hold these thresholds and sizes.")
         truth, predictions, by_image = self.truth, self.predictions, self.ranking.by_image
-        levels = np.minimum(thresholds, HIGHEST_THRESHOLD)
+        levels, roles, rules = self.least_overlaps(thresholds), self.roles, self.protocol
         ranges = np.array([(size.low, size.high) for size in sizes], float)
-        crowd = truth.is_crowd.view(np.uint8)
 
         counted, taken = np.empty(len(truth), np.uint64), np.zeros(len(truth), np.uint64)
-        _set_lanes(counted, truth.area, ~truth.is_crowd, ranges, len(levels))
+        _set_lanes(counted, truth.area, roles.counts, ranges, len(levels))
+        # Where a prediction may move on to its next best object, it tries those that count first.
+        preferred = counted if rules.next_best else np.where(roles.is_region, np.uint64(0), ~np.uint64(0))
+        objects = counted, preferred, roles.is_shared.view(np.uint8), taken
         # Every prediction starts as a false positive, and most stay one.
         verdicts = np.zeros((len(predictions), 2), np.uint64)
-        _set_lanes(verdicts[:, 1], predictions.area, self.ranking.within_cap, ranges, len(levels))
+        answerable = self.ranking.within_cap & roles.can_be_false
+        _set_lanes(verdicts[:, 1], predictions.area, answerable, ranges, len(levels))
 
         def match_images(first: int, last: int) -> list[Pairs]:
             matched = []
             for candidates in self.overlap.candidates(by_image.span(first, last), levels[0]):
+                candidates = roles.without_dropped(*candidates)
                 won = np.empty(len(candidates[0]), np.uint64)
-                assign(*candidates, levels, counted, crowd, taken, verdicts, won)
+                assign(*candidates, levels, rules.next_best, rules.last_of_equals, *objects, verdicts, won)
                 matched.append(Pairs(*candidates, won).take(np.flatnonzero(won)))
             return matched
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from numbers import Integral, Real
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from detect_eval.errors import InputError, show
+from detect_eval.errors import InputError, plural, show
 
 MOST_THRESHOLDS = 128
 MOST_CAPS = 16
-LARGEST_CAP = 2**31 - 1
+NO_CAP = 2**31 - 1
 
 
 class SizeRange(NamedTuple):
@@ -22,17 +23,76 @@ class SizeRange(NamedTuple):
     high: float
 
 
+COCO_SIZES = (
+    SizeRange("", 0, 1e10),
+    SizeRange("s", 0, 32**2),
+    SizeRange("m", 32**2, 96**2),
+    SizeRange("l", 96**2, 1e10),
+)
+ANY_SIZE = (SizeRange("", 0, np.inf),)
+
+
+class Integration(IntEnum):
+    """How AP follows from the envelope: the best precision at each recall or any higher one."""
+
+    SAMPLED = 0
+    """Its mean at the recall points."""
+    AREA = 1
+    """The exact area under it."""
+    TRAPEZOID = 2
+    """The trapezoid rule over its values just above the recall points, so a perfect result is 0.995."""
+    TRAPEZOID_WITH_TAIL = 3
+    """The same, with a straight line from the last precision and recall to precision 0 at recall 1."""
+
+
 @dataclass(frozen=True)
 class Protocol:
+    """The defaults are COCO's rules."""
+
     name: str
-    iou: tuple[float, ...]
+    task: str | None = None
+    """The only task that it is defined for, if any."""
+
+    # linspace gives pycocotools' exact values, such as 0.8999999999999999.
+    iou: tuple[float, ...] = tuple(np.linspace(0.5, 0.95, 10).tolist())
     """Thresholds that AP and AR average over."""
-    max_dets: tuple[int, ...]
-    """Caps on the predictions for each image and class, ascending. AP uses the largest."""
-    sizes: tuple[SizeRange, ...]
+    comparison: Literal["at least", "above", "float32"] = "at least"
+    """How an overlap passes a threshold. "float32" is "at least" with both rounded to single precision."""
+    inclusive_pixels: bool = False
+    """Whether a box includes both of its edge pixels, which adds 1 to its width and height."""
+
+    max_dets: tuple[int, ...] = (1, 10, 100)
+    """Caps on the number of predictions, ascending. AP uses the largest."""
+    cap_scope: Literal["image and class", "image", "class"] = "image and class"
+
+    next_best: bool = True
+    """Whether a prediction whose best object is taken may have another. If not, it is a false positive."""
+    last_of_equals: bool = True
+    """Whether, of two objects with the same overlap, a prediction takes the later in the input."""
+
+    crowds: Literal["region", "group", "difficult", "ordinary", "dropped"] = "region"
+    """A region ignores the predictions that lie inside it. So does a group, but it counts as one object."""
+    ignore_flags: bool = False
+    """Whether objects flagged `ignore` or `difficult` are ignored."""
+    verified_labels: Literal["unused", "optional", "required"] = "unused"
+    """Whether a class is scored only in the images that were checked for it."""
+    drop_empty: bool = False
+    """Whether objects and predictions without area are left out."""
+
+    sizes: tuple[SizeRange, ...] = COCO_SIZES
     """The first range is the one behind the headline metrics, the counts and the curves."""
-    recall_points: tuple[float, ...]
-    """Recalls at which AP samples the precision envelope, ascending from 0."""
+    frequency_groups: bool = False
+    """Whether AP is also given for rare, common and frequent classes."""
+
+    integration: Integration = Integration.SAMPLED
+    recall_points: tuple[float, ...] = tuple(np.linspace(0, 1, 101).tolist())
+    """Where the precision envelope is read, ascending from 0 to 1. AREA does not use them."""
+
+    @property
+    def cap_text(self) -> str:
+        if self.max_dets[-1] == NO_CAP:
+            return "no cap on predictions"
+        return f"at most {plural(self.max_dets[-1], 'prediction')} for each {self.cap_scope}"
 
     def with_options(
         self, iou: float | Iterable[float] | None = None, max_dets: int | Iterable[int] | None = None
@@ -61,8 +121,8 @@ def valid_iou(value: object) -> float:
 
 
 def _valid_cap(value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= LARGEST_CAP:
-        raise InputError(f"max_dets must hold whole numbers from 1 to {LARGEST_CAP}, not {show(value)}.")
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= NO_CAP:
+        raise InputError(f"max_dets must hold whole numbers from 1 to {NO_CAP}, not {show(value)}.")
     return int(value)
 
 
@@ -73,18 +133,62 @@ def _listed(values: object, parameter: str, most: int) -> list[object]:
     return listed
 
 
-COCO = Protocol(
-    name="coco",
-    # linspace gives pycocotools' exact values, such as 0.8999999999999999.
-    iou=tuple(np.linspace(0.5, 0.95, 10).tolist()),
-    max_dets=(1, 10, 100),
-    sizes=(
-        SizeRange("", 0, 1e10),
-        SizeRange("s", 0, 32**2),
-        SizeRange("m", 32**2, 96**2),
-        SizeRange("l", 96**2, 1e10),
-    ),
-    recall_points=tuple(np.linspace(0, 1, 101).tolist()),
+COCO = Protocol("coco")
+VOC12 = Protocol(
+    "voc12",
+    iou=(0.5,),
+    inclusive_pixels=True,
+    max_dets=(NO_CAP,),
+    next_best=False,
+    last_of_equals=False,
+    crowds="difficult",
+    ignore_flags=True,
+    sizes=ANY_SIZE,
+    integration=Integration.AREA,
+)
+# arange gives the values that published results rest on, such as 0.30000000000000004.
+VOC07 = replace(
+    VOC12, name="voc07", integration=Integration.SAMPLED, recall_points=tuple(np.arange(0, 1.1, 0.1).tolist())
+)
+DOTA = replace(VOC07, name="dota", task="obb", comparison="above", inclusive_pixels=False)
+LVIS = Protocol(
+    "lvis",
+    max_dets=(300,),
+    cap_scope="image",
+    crowds="ordinary",
+    ignore_flags=True,
+    verified_labels="required",
+    drop_empty=True,
+    frequency_groups=True,
+)
+LVIS_FIXED = replace(LVIS, name="lvis-fixed", max_dets=(10_000,), cap_scope="class")
+OPEN_IMAGES = replace(
+    VOC12,
+    name="openimages",
+    inclusive_pixels=False,
+    crowds="group",
+    ignore_flags=False,
+    verified_labels="optional",
+)
+ULTRALYTICS = Protocol(
+    "ultralytics",
+    comparison="float32",
+    max_dets=(300,),
+    cap_scope="image",
+    last_of_equals=False,
+    crowds="dropped",
+    sizes=ANY_SIZE,
+    integration=Integration.TRAPEZOID,
+)
+ULTRALYTICS_8_3 = replace(
+    ULTRALYTICS,
+    name="ultralytics-8.3",
+    next_best=False,
+    last_of_equals=True,
+    integration=Integration.TRAPEZOID_WITH_TAIL,
 )
 
-PROTOCOLS = {protocol.name: protocol for protocol in [COCO]}
+PROTOCOLS = {
+    protocol.name: protocol
+    for protocol in [COCO, VOC07, VOC12, LVIS, LVIS_FIXED, OPEN_IMAGES, DOTA, ULTRALYTICS, ULTRALYTICS_8_3]
+}

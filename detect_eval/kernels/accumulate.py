@@ -2,22 +2,58 @@
 
 import cython
 from cython import Py_ssize_t as Index
+from cython.cimports.libc.math import nextafter
 from cython.cimports.libc.stdint import int32_t, int64_t, uint64_t
 from cython.cimports.libc.string import memset
 
+from detect_eval.protocols import Integration
+
 _every_size = cython.declare(uint64_t, 0x0001000100010001)
+_sampled = cython.declare(cython.int, Integration.SAMPLED)
+_area = cython.declare(cython.int, Integration.AREA)
+_trapezoid_with_tail = cython.declare(cython.int, Integration.TRAPEZOID_WITH_TAIL)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _hits_needed(recall: cython.double, objects: int64_t) -> int64_t:
-    """The fewest hits for which hits / objects >= recall in floating point."""
+def _hits_needed(recall: cython.double, objects: int64_t, beyond: cython.bint) -> int64_t:
+    """The fewest hits for which hits / objects reaches the recall, or goes beyond it, in floating point."""
+    if beyond:
+        recall = nextafter(recall, 2)
     hits: int64_t = max(cython.cast(int64_t, recall * objects) - 1, 0)
     while cython.cast(cython.double, hits) / objects < recall:
         hits += 1
     return hits
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _integrate(
+    integration: cython.int,
+    envelope: cython.p_double,
+    reached: Index,
+    recall_points: cython.p_const_double,
+    points: Index,
+    last_recall: cython.double,
+    last_precision: cython.double,
+) -> cython.double:
+    """AP from the best precision at each point up to the last one reached, which becomes the envelope."""
+    total: cython.double = envelope[reached]
+    point: Index
+    for point in range(reached - 1, -1, -1):
+        envelope[point] = max(envelope[point], envelope[point + 1])
+        total += envelope[point]
+    if integration == _sampled:
+        return total / points
+    if integration == _area:
+        return (total - envelope[0]) / (points - 1)
+    if integration == _trapezoid_with_tail and last_recall < 1:
+        for point in range(reached + 1, points):
+            total += last_precision * (1 - recall_points[point]) / (1 - last_recall)
+    return (total - envelope[0] / 2) / (points - 1)  # the value at recall 1 is always 0
 
 
 def accumulate(
@@ -26,11 +62,12 @@ def accumulate(
     verdicts: cython.const[uint64_t][:, ::1],
     rank: cython.const[int32_t][::1],
     caps: cython.const[int64_t][::1],
+    integration: cython.int,
     recall_points: cython.const[cython.double][::1],
     objects: cython.const[int64_t][:, ::1],
     needed: int64_t[:, ::1],
     envelope: cython.double[:, ::1],
-    precision_sums: cython.double[:, :, ::1],
+    averages: cython.double[:, :, ::1],
     hits_by_cap: int64_t[:, :, :, ::1],
 ) -> None:
     """Walk each class's predictions once. Precision can only peak at a hit, so only hits compute it.
@@ -38,14 +75,14 @@ def accumulate(
     verdicts:       (predictions, 2) true-positive and false-positive lanes
     rank:           each prediction's place in its image and class, below the last of `caps`
     objects:        (classes, sizes) objects that count
-    needed:         (sizes, recall points + 1) scratch
-    envelope:       (64, recall points) scratch
-    precision_sums: (classes, sizes, thresholds) receives the envelope's sum over the recall points
+    needed:         (sizes, points + 1) scratch. For AREA there is a point for each count of hits.
+    envelope:       (sizes * thresholds, points) scratch
+    averages:       (classes, sizes, thresholds) receives AP
     hits_by_cap:    (classes, caps, sizes, thresholds), zeroed; counts a hit under the first cap it fits
     """
-    sizes: Index = precision_sums.shape[1]
-    thresholds: Index = precision_sums.shape[2]
-    points: Index = recall_points.shape[0]
+    sizes: Index = averages.shape[1]
+    thresholds: Index = averages.shape[2]
+    points = cython.declare(Index[4])
     every_threshold: uint64_t = (1 << thresholds) - 1
     hits = cython.declare(int64_t[64])
     point_reached = cython.declare(int64_t[64])
@@ -66,10 +103,18 @@ def accumulate(
             memset(false_everywhere, 0, cython.sizeof(false_everywhere))
             memset(false_in_lane, 0, cython.sizeof(false_in_lane))
             for size in range(sizes):
-                memset(cython.address(envelope[16 * size, 0]), 0, thresholds * points * 8)
-                for point in range(points):
-                    needed[size, point] = _hits_needed(recall_points[point], max(objects[label, size], 1))
-                needed[size, points] = objects[label, size] + 1
+                total: int64_t = max(objects[label, size], 1)
+                points[size] = total + 1 if integration == _area else recall_points.shape[0]
+                for point in range(points[size]):
+                    if integration == _area:
+                        needed[size, point] = point
+                    else:
+                        needed[size, point] = _hits_needed(
+                            recall_points[point], total, integration != _sampled
+                        )
+                needed[size, points[size]] = total + 1
+                for level in range(thresholds):
+                    memset(cython.address(envelope[thresholds * size + level, 0]), 0, points[size] * 8)
 
             first: Index = starts[label]
             while first < starts[label + 1]:
@@ -101,15 +146,20 @@ def accumulate(
                                     point_reached[lane] += 1
                                 shown: int64_t = hits[lane] + false_in_lane[lane] + false_everywhere[size]
                                 precision: cython.double = cython.cast(cython.double, hits[lane]) / shown
-                                point = point_reached[lane]
-                                envelope[lane, point] = max(envelope[lane, point], precision)
+                                best: cython.p_double = cython.address(envelope[thresholds * size + level, 0])
+                                best[point_reached[lane]] = max(best[point_reached[lane]], precision)
                 first += count
 
             for size in range(sizes):
                 for level in range(thresholds):
-                    highest: cython.double = 0
-                    total: cython.double = 0
-                    for point in range(point_reached[16 * size + level], -1, -1):
-                        highest = max(highest, envelope[16 * size + level, point])
-                        total += highest
-                    precision_sums[label, size, level] = total
+                    lane = 16 * size + level
+                    shown = hits[lane] + false_in_lane[lane] + false_everywhere[size]
+                    averages[label, size, level] = _integrate(
+                        integration,
+                        cython.address(envelope[thresholds * size + level, 0]),
+                        point_reached[lane],
+                        cython.address(recall_points[0]),
+                        points[size],
+                        cython.cast(cython.double, hits[lane]) / max(objects[label, size], 1),
+                        cython.cast(cython.double, hits[lane]) / max(shown, 1),
+                    )

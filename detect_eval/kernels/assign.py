@@ -35,21 +35,26 @@ def assign(
     candidate: cython.const[int32_t][::1],
     iou: cython.const[cython.double][::1],
     thresholds: cython.const[cython.double][::1],
+    next_best: cython.bint,
+    last_of_equals: cython.bint,
     counted: cython.const[uint64_t][::1],
-    crowd: cython.const[uint8_t][::1],
+    preferred: cython.const[uint64_t][::1],
+    shared: cython.const[uint8_t][::1],
     taken: uint64_t[::1],
     verdicts: uint64_t[:, ::1],
     won: uint64_t[::1],
 ) -> None:
-    """Give each prediction, in every lane, its best free object: one that counts, or else an ignored one.
+    """Give each prediction, in every lane, its best preferred object, or failing that its best other one.
 
-    The pairs (prediction, candidate, iou) come prediction by prediction, best score first. Of equal
-    overlaps the later object wins, as in pycocotools. A crowd stays free.
+    The pairs (prediction, candidate, iou) come prediction by prediction, best score first. With
+    `next_best`, taken objects are passed over; without it, picking one is a failure.
 
-    counted:  for each object, the lanes in which it is not ignored
-    taken:    for each object, the lanes in which it has a prediction; updated
-    verdicts: for each prediction, its true-positive lanes and its false-positive lanes; updated
-    won:      for each pair, receives the lanes in which it is a match
+    counted:   for each object, the lanes in which it is not ignored
+    preferred: for each object, the lanes in which it is tried first
+    shared:    for each object, whether it takes any number of predictions
+    taken:     for each object, the lanes in which it has a prediction; updated
+    verdicts:  for each prediction, its true-positive lanes and its false-positive lanes; updated
+    won:       for each pair, receives the lanes in which it is a match
     """
     pairs: Index = prediction.shape[0]
     first: Index = 0
@@ -62,41 +67,43 @@ def assign(
             end: Index = first
             while end < pairs and prediction[end] == row:
                 end += 1
-            # Until a prediction is settled, `won` holds the lanes whose threshold a pair reaches.
             for pair in range(first, end):
-                reached: cython.int = 0
-                for level in range(thresholds.shape[0]):
-                    reached += iou[pair] >= thresholds[level]
-                won[pair] = ((cython.cast(uint64_t, 1) << reached) - 1) * _every_size
+                won[pair] = 0
 
             settled: uint64_t = 0
             for attempt in range(2):
-                ignored_wanted: uint64_t = 0 - cython.cast(uint64_t, attempt)
+                undecided: uint64_t = ~settled
                 while True:
                     best: Index = -1
                     best_lanes: uint64_t = 0
                     for pair in range(first, end):
                         target: Index = candidate[pair]
-                        lanes: uint64_t = won[pair] & ~settled & ~taken[target]
-                        lanes &= counted[target] ^ ignored_wanted
-                        if lanes and (
-                            best < 0
-                            or iou[pair] > iou[best]
-                            or (iou[pair] == iou[best] and target > candidate[best])
+                        lanes: uint64_t = undecided & (~preferred[target] if attempt else preferred[target])
+                        if next_best and not shared[target]:
+                            lanes &= ~taken[target]
+                        if not lanes or (best >= 0 and iou[pair] < iou[best]):
+                            continue
+                        if (
+                            best >= 0
+                            and iou[pair] == iou[best]
+                            and (target > candidate[best]) != last_of_equals
                         ):
+                            continue
+                        reached: cython.int = 0
+                        for level in range(thresholds.shape[0]):
+                            reached += iou[pair] >= thresholds[level]
+                        lanes &= ((cython.cast(uint64_t, 1) << reached) - 1) * _every_size
+                        if lanes:
                             best, best_lanes = pair, lanes
                     if best < 0:
                         break
-                    # Settled lanes stay set in their winner alone.
-                    for pair in range(first, end):
-                        if pair != best:
-                            won[pair] &= ~best_lanes
+                    undecided &= ~best_lanes
+                    target = candidate[best]
+                    verdicts[row, 0] |= best_lanes & counted[target] & ~taken[target]
+                    if not shared[target]:
+                        best_lanes &= ~taken[target]
+                    won[best] |= best_lanes
+                    taken[target] |= best_lanes
                     settled |= best_lanes
-                    if not crowd[candidate[best]]:
-                        taken[candidate[best]] |= best_lanes
-                if attempt == 0:
-                    verdicts[row, 0] = settled
             verdicts[row, 1] &= ~settled
-            for pair in range(first, end):
-                won[pair] &= settled
             first = end

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval.dataset import Floats
 from detect_eval.kernels.accumulate import accumulate
-from detect_eval.matching import THRESHOLDS_PER_TABLE, Matches
+from detect_eval.matching import Matches
 from detect_eval.metrics.arithmetic import mean_of_defined, ratio
-from detect_eval.protocols import Protocol, find_threshold
+from detect_eval.protocols import NO_CAP, Integration, Protocol, find_threshold
 from detect_eval.threads import map_groups
 
 
@@ -21,6 +22,8 @@ class ClassScores:
     """(classes, sizes, thresholds), at the largest cap."""
     recall: Floats
     """(classes, caps, sizes, thresholds)."""
+    frequency: NDArray[np.object_] | None = None
+    """(classes,) "r", "c" or "f", as LVIS groups its classes."""
 
 
 def score_classes(tables: Sequence[Matches], protocol: Protocol) -> ClassScores:
@@ -29,6 +32,7 @@ def score_classes(tables: Sequence[Matches], protocol: Protocol) -> ClassScores:
     return ClassScores(
         np.concatenate([part.average_precision for part in parts], axis=-1),
         np.concatenate([part.recall for part in parts], axis=-1),
+        tables[0].truth.classes.frequency,
     )
 
 
@@ -39,29 +43,32 @@ def _score_table(matches: Matches, protocol: Protocol) -> ClassScores:
     objects = np.stack([matches.at(0, size).objects_per_class for size in range(sizes)], axis=1).astype(
         np.int64
     )
-    precision_sums = np.empty((classes, sizes, thresholds))
+    averages = np.empty((classes, sizes, thresholds))
     hits = np.zeros((classes, len(caps), sizes, thresholds), np.int64)
 
     def score_span(first: int, last: int) -> None:
-        needed = np.empty((sizes, len(points) + 1), np.int64)
-        envelope = np.empty((THRESHOLDS_PER_TABLE * sizes, len(points)))
+        every_hit = int(objects[first:last].max(initial=1)) + 1
+        most_points = every_hit if protocol.integration == Integration.AREA else len(points)
+        needed = np.empty((sizes, most_points + 1), np.int64)
+        envelope = np.empty((sizes * thresholds, most_points))
         accumulate(
             by_class.rows,
             by_class.starts[first : last + 1],
             matches.verdicts,
             matches.ranking.rank,
             caps,
+            protocol.integration,
             points,
             objects[first:last],
             needed,
             envelope,
-            precision_sums[first:last],
+            averages[first:last],
             hits[first:last],
         )
 
     map_groups(score_span, by_class.starts)
     return ClassScores(
-        np.where(objects[:, :, None] > 0, precision_sums / len(points), np.nan),
+        np.where(objects[:, :, None] > 0, averages, np.nan),
         ratio(hits.cumsum(axis=1), objects[:, None, :, None]),
     )
 
@@ -75,7 +82,12 @@ def named_metrics(scores: ClassScores, protocol: Protocol) -> dict[str, Floats]:
         metrics[name] = np.full(len(precision), np.nan) if level is None else precision[:, 0, level]
     ranges = list(enumerate(protocol.sizes))[1:]
     metrics |= {f"AP{size.name}": precision[:, at].mean(axis=-1) for at, size in ranges}
-    metrics |= {f"AR{cap}": recall[:, at, 0].mean(axis=-1) for at, cap in enumerate(protocol.max_dets)}
+    if protocol.frequency_groups and scores.frequency is not None:
+        metrics |= {
+            f"AP{group}": np.where(scores.frequency == group, metrics["AP"], np.nan) for group in "rcf"
+        }
+    for at, cap in enumerate(protocol.max_dets):
+        metrics["AR" if cap == NO_CAP else f"AR{cap}"] = recall[:, at, 0].mean(axis=-1)
     metrics |= {f"AR{size.name}": recall[:, -1, at].mean(axis=-1) for at, size in ranges}
     return metrics
 
