@@ -1,6 +1,8 @@
 """The result of an evaluation, which delegates every question to the match table."""
 
-from functools import cached_property
+from collections.abc import Callable, Hashable
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,14 +11,23 @@ from detect_eval.dataset import Dataset, Id
 from detect_eval.errors import choose, plural
 from detect_eval.lookup import find_class
 from detect_eval.matching import Matcher, Outcomes
-from detect_eval.metrics import average_precision, counts, curves
+from detect_eval.metrics import area_level, average_precision, counts, curves, image_level, regression
+from detect_eval.metrics.calibration import Calibration, calibrate
+from detect_eval.metrics.confusion import Confusion, confuse
 from detect_eval.metrics.counts import Counts, MacroAverage
+from detect_eval.metrics.error_costs import Errors, weigh_errors
+from detect_eval.metrics.error_types import ErrorLabels, label_errors, type_false_positives
+from detect_eval.metrics.lrp import OptimalLRP, optimal_lrp
 from detect_eval.metrics.match_table import match_table
+from detect_eval.metrics.operating_points import Goal, OperatingPoint, best_threshold, class_thresholds
+from detect_eval.metrics.selection import valid_score
 from detect_eval.protocols import Protocol, find_threshold, valid_iou
 from detect_eval.summary import summary_text
 from detect_eval.table import Table
 
-KEPT_LANES = 8
+Answer = TypeVar("Answer")
+
+KEPT_ANSWERS = 8
 
 
 class Evaluation:
@@ -35,7 +46,7 @@ class Evaluation:
         self._class_metrics = average_precision.named_metrics(self.class_scores, protocol)
         self.metrics: dict[str, float] = average_precision.class_means(self._class_metrics)
         """AP, AP50, AP75, AP and AR by size, and AR at each cap: means over the classes with objects."""
-        self._lanes: dict[float, Outcomes] = {}
+        self._answers: dict[str, dict[Hashable, Any]] = {}
 
     @cached_property
     def per_class(self) -> Table:
@@ -55,24 +66,25 @@ class Evaluation:
     def outcomes(self, iou: float = 0.5) -> Outcomes:
         """The match table's columns at one threshold. A threshold that it lacks is matched now."""
         iou = valid_iou(iou)
-        lanes = self._lanes
-        if iou not in lanes:
-            held = (
-                table.at(at)
-                for table in self.tables
-                if (at := find_threshold(table.thresholds, iou)) is not None
-            )
-            lane = next(held, None) or self.matcher.match([iou], self.protocol.sizes[:1]).at(0)
-            # Replaced, not changed, so that other threads never see it half updated.
-            self._lanes = lanes = dict([*lanes.items(), (iou, lane)][-KEPT_LANES:])
-        return lanes[iou]
+
+        def find_or_match() -> Outcomes:
+            for table in self.tables:
+                if (at := find_threshold(table.thresholds, iou)) is not None:
+                    return table.at(at)
+            return self.matcher.match([iou], self.protocol.sizes[:1]).at(0)
+
+        return self._kept("outcomes", iou, find_or_match)
 
     def matches(self, iou: float = 0.5, score: float | None = None) -> Table:
         """A row for every prediction (TP, FP or ignored) in input order, then for every missed object."""
-        return match_table(self.outcomes(iou), score)
+        return match_table(self.outcomes(iou), score, self.error_labels(iou, score))
 
-    def counts(self, iou: float = 0.5, score: float | None = None, label: Id | None = None) -> Counts:
-        """TP, FP, FN and TN, with precision, recall and F-beta. Without a label, the micro average."""
+    def counts(
+        self, iou: float = 0.5, score: float | None = None, label: Id | None = None, level: str = "box"
+    ) -> Counts:
+        """TP, FP, FN and TN of boxes, or at level "image" of images. Without a label, the micro average."""
+        if choose({"box": False, "image": True}, level, "level"):
+            return image_level.count(self._running(iou, label, level), score)
         return counts.count(self.outcomes(iou), score, self._class_index(label))
 
     def class_counts(self, iou: float = 0.5, score: float | None = None, beta: float = 1) -> Table:
@@ -83,19 +95,118 @@ class Evaluation:
         """Precision, recall and F-beta, each averaged over the classes for which it is defined."""
         return counts.macro_average(self.class_counts(iou, score, beta))
 
-    def pr_curve(self, iou: float = 0.5, label: Id | None = None) -> curves.PRCurve:
-        """Precision and recall at every distinct score."""
-        return curves.pr_curve(self._running_counts(iou, label))
+    def per_image(
+        self, iou: float = 0.5, score: float | None = None, label: Id | None = None, beta: float = 1
+    ) -> Table:
+        """A row an image: image_id, file_name, objects, tp, fp, fn, precision, recall and f_score."""
+        return counts.image_table(self.outcomes(iou), score, beta, self._class_index(label))
+
+    def pr_curve(self, iou: float = 0.5, label: Id | None = None, level: str = "box") -> curves.PRCurve:
+        """Precision and recall at every distinct score, of boxes or at level "image" of images."""
+        curve = choose({"box": curves.pr_curve, "image": image_level.pr_curve}, level, "level")
+        return curve(self._running(iou, label, level))
 
     def roc_curve(self, iou: float = 0.5, level: str = "box", label: Id | None = None) -> curves.ROCCurve:
-        """The ROC curve and its AUC. At level "box", a negative is a prediction that matches no object."""
-        return choose({"box": curves.box_roc_curve}, level, "level")(self._running_counts(iou, label))
+        """The ROC curve and its AUC. The level says what a negative is.
+
+        "box": a prediction that matches no object. "image": an image without the class.
+        "area": the image area outside the boxes of the class's objects.
+        """
+        levels = {"box": curves.box_roc_curve, "image": image_level.roc_curve, "area": None}
+        if curve := choose(levels, level, "level"):
+            return curve(self._running(iou, label, level))
+        index, outcomes = self._class_index(label), self.outcomes(iou)
+        return area_level.roc_curve(
+            self._kept("area", iou, lambda: area_level.measure_coverage(outcomes)), index
+        )
+
+    def froc_curve(self, iou: float = 0.5, label: Id | None = None) -> curves.FROCCurve:
+        """Recall and miss rate against false positives per image, with the log-average miss rate."""
+        return curves.froc_curve(self._running(iou, label), len(self.truth.images))
+
+    def score_curve(self, iou: float = 0.5, beta: float = 1, label: Id | None = None) -> curves.ScoreCurve:
+        """Precision, recall and F-beta against the score threshold."""
+        return curves.score_curve(self._running(iou, label), beta)
+
+    def best_threshold(
+        self,
+        beta: float = 1,
+        *,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        max_fppi: float | None = None,
+        iou: float = 0.5,
+        label: Id | None = None,
+    ) -> OperatingPoint:
+        """The score threshold with the best F-beta, or the best one within a limit.
+
+        `min_precision` and `max_fppi` (false positives per image) maximise recall; `min_recall`, precision.
+        """
+        goal = Goal(beta, min_precision, min_recall, max_fppi)
+        return best_threshold(self._running(iou, label), len(self.truth.images), goal)
+
+    def class_thresholds(self, beta: float = 1, *, iou: float = 0.5, **limit: float | None) -> Table:
+        """`best_threshold` for each class: class_id, label, score, its rates, tp, fp and fn."""
+        return class_thresholds(self.outcomes(iou), Goal(beta, **limit))
+
+    def confusion(self, iou: float = 0.5, score: float | None = None) -> Confusion:
+        """The confusion matrix, with a background row and column. It agrees exactly with `counts`."""
+        return confuse(self.matcher, self.outcomes(iou), score)
+
+    def error_labels(self, iou: float = 0.5, score: float | None = None) -> ErrorLabels:
+        """The error type of each prediction and of each object, as arrays of codes."""
+        outcomes = self.outcomes(iou)
+
+        def label() -> ErrorLabels:
+            types = self._kept("error types", iou, lambda: type_false_positives(self.matcher, outcomes))
+            return label_errors(outcomes, *types, score)
+
+        return self._kept("error labels", (iou, valid_score(score)), label)
+
+    def errors(self, iou: float = 0.5, score: float | None = None, label: Id | None = None) -> Errors:
+        """How many errors there are of each of TIDE's six types, and the AP that each type costs."""
+        index, labels = self._class_index(label), self.error_labels(iou, score)
+        weigh = partial(weigh_errors, self.outcomes(iou), labels, score, self.protocol)
+        return self._kept("error costs", (iou, score), weigh).of(index)
+
+    def lrp(self, iou: float = 0.5, label: Id | None = None) -> OptimalLRP:
+        """Optimal LRP error and its three parts, as means over the classes and for each."""
+        return optimal_lrp(self.outcomes(iou), self._class_index(label))
+
+    def calibration(
+        self, iou: float = 0.5, bins: int = 10, score: float | None = None, label: Id | None = None
+    ) -> Calibration:
+        """The expected calibration error and the reliability diagram. Scores must lie from 0 to 1."""
+        return calibrate(self.outcomes(iou), bins, score, self._class_index(label))
+
+    def box_regression(
+        self, iou: float = 0.5, score: float | None = None, label: Id | None = None
+    ) -> regression.BoxRegression:
+        """Mean IoU, and RMSE and R² of centre and size, over the true positives."""
+        return regression.box_regression(self.outcomes(iou), score, self._class_index(label))
+
+    def count_regression(
+        self, iou: float = 0.5, score: float | None = None, label: Id | None = None
+    ) -> regression.Fit:
+        """RMSE and R² of the number of predictions in an image, against its number of objects."""
+        return regression.count_regression(self.per_image(iou, score, label))
 
     def _class_index(self, label: Id | None) -> int | None:
         return None if label is None else find_class(self.truth.classes, label)
 
-    def _running_counts(self, iou: float, label: Id | None) -> curves.RunningCounts:
-        return curves.running_counts(self.outcomes(iou), self._class_index(label))
+    def _running(self, iou: float, label: Id | None, level: str = "box") -> curves.RunningCounts:
+        count = curves.running_counts if level == "box" else image_level.running_counts
+        outcomes, index = self.outcomes(iou), self._class_index(label)
+        return self._kept("running counts", (iou, index, level), lambda: count(outcomes, index))
+
+    def _kept(self, kind: str, key: Hashable, compute: Callable[[], Answer]) -> Answer:
+        """An answer, from among the last few of its kind if it is there."""
+        answers = self._answers.get(kind, {})
+        if key not in answers:
+            # Replaced, not changed, so that other threads never see it half updated.
+            answers = self._answers[kind] = dict([*answers.items(), (key, compute())][-KEPT_ANSWERS:])
+        answer: Answer = answers[key]
+        return answer
 
     def __str__(self) -> str:
         return summary_text(

@@ -39,8 +39,7 @@ def summary_text(
     ]
     lines = [
         f"Protocol {protocol.name}, task {task}: {', '.join(totals)}",
-        f"IoU {thresholds_text(protocol.iou)}; "
-        f"at most {plural(protocol.max_dets[-1], 'prediction')} for each image and class",
+        f"IoU {thresholds_text(protocol.iou)}; {protocol.cap_text}",
     ]
     for family in ("AP", "AR"):
         cells = [(name, rate_text(value)) for name, value in metrics.items() if name.startswith(family)]

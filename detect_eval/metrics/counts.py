@@ -1,7 +1,7 @@
 """TP, FP, FN and TN at one IoU and score threshold, and the rates that follow from them."""
 
 from dataclasses import dataclass
-from math import isfinite, isnan, nan
+from math import isfinite, nan
 from numbers import Integral, Real
 
 import numpy as np
@@ -11,6 +11,7 @@ from detect_eval.dataset import Flags, Floats
 from detect_eval.errors import InputError, show
 from detect_eval.matching import Outcomes
 from detect_eval.metrics.arithmetic import mean_of_defined, ratio
+from detect_eval.metrics.selection import counted, shown
 from detect_eval.table import Table
 
 
@@ -21,15 +22,6 @@ def f_score(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike, beta: float) -> Floats:
     weight = float(beta) ** 2
     weighted_hits = np.multiply(tp, 1 + weight)
     return ratio(weighted_hits, weighted_hits + np.multiply(fn, weight) + np.asarray(fp))
-
-
-def valid_score(score: float | None) -> float:
-    """A score threshold as a number. None keeps every prediction."""
-    if score is None:
-        return -np.inf
-    if isinstance(score, bool) or not isinstance(score, Real) or isnan(score):
-        raise InputError(f"score must be a number, such as 0.25, not {show(score)}.")
-    return float(score)
 
 
 @dataclass(frozen=True)
@@ -63,8 +55,10 @@ class Counts:
 
     @property
     def sensitivity(self) -> float:
-        """Another name for recall, as is the true positive rate."""
+        """Another name for recall, as is `tpr`."""
         return self.recall
+
+    tpr = sensitivity
 
     def f_score(self, beta: float = 1) -> float:
         """The harmonic mean of precision and recall, with recall `beta` times as important."""
@@ -92,6 +86,16 @@ class Counts:
         """FP / (FP + TN)"""
         return nan if self.tn is None else float(ratio(self.fp, self.fp + self.tn))
 
+    @property
+    def always_yes(self) -> "Counts | None":
+        """What flagging every positive and every negative would score. None without `tn`."""
+        return None if self.tn is None else Counts(self.tp + self.fn, self.fp + self.tn, 0, 0)
+
+    @property
+    def always_no(self) -> "Counts | None":
+        """What flagging nothing would score. None without `tn`."""
+        return None if self.tn is None else Counts(0, 0, self.tp + self.fn, self.fp + self.tn)
+
 
 @dataclass(frozen=True)
 class MacroAverage:
@@ -105,13 +109,13 @@ class MacroAverage:
 def count_classes(outcomes: Outcomes, score: float | None) -> NDArray[np.intp]:
     """(4, classes) TP, FP, FN and TN. A TN is a prediction that matches nothing and is under the score."""
     predictions = outcomes.predictions
-    shown = predictions.scores >= valid_score(score)
+    is_shown = shown(outcomes, score)
 
     def per_class(chosen: Flags) -> NDArray[np.intp]:
         return np.bincount(predictions.label[chosen], minlength=len(predictions.classes))
 
-    tp = per_class(outcomes.true & shown)
-    fp, tn = per_class(outcomes.false & shown), per_class(outcomes.false & ~shown)
+    tp = per_class(outcomes.true & is_shown)
+    fp, tn = per_class(outcomes.false & is_shown), per_class(outcomes.false & ~is_shown)
     return np.stack([tp, fp, outcomes.objects_per_class - tp, tn])
 
 
@@ -121,16 +125,36 @@ def count(outcomes: Outcomes, score: float | None, label: int | None) -> Counts:
     return Counts(*(table.sum(axis=1) if label is None else table[:, label]).tolist())
 
 
+def _rates(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike, beta: float) -> dict[str, Floats]:
+    return {
+        "precision": ratio(tp, np.add(tp, fp)),
+        "recall": ratio(tp, np.add(tp, fn)),
+        "f_score": f_score(tp, fp, fn, beta),
+    }
+
+
 def class_table(outcomes: Outcomes, score: float | None, beta: float) -> Table:
     tp, fp, fn, tn = count_classes(outcomes, score)
     classes = outcomes.truth.classes
     return Table(
         {"class_id": classes.ids, "label": classes.labels, "tp": tp, "fp": fp, "fn": fn, "tn": tn}
-        | {
-            "precision": ratio(tp, tp + fp),
-            "recall": ratio(tp, tp + fn),
-            "f_score": f_score(tp, fp, fn, beta),
-        }
+        | _rates(tp, fp, fn, beta)
+    )
+
+
+def image_table(outcomes: Outcomes, score: float | None, beta: float, label: int | None) -> Table:
+    images, predictions = outcomes.truth.images, outcomes.predictions
+    is_shown = shown(outcomes, score, label)
+    objects = np.bincount(outcomes.truth.image[counted(outcomes, label)], minlength=len(images))
+    tp, fp = (
+        np.bincount(predictions.image[verdict & is_shown], minlength=len(images))
+        for verdict in (outcomes.true, outcomes.false)
+    )
+    names = np.full(len(images), None) if images.names is None else images.names
+    return Table(
+        {"image_id": images.ids, "file_name": names, "objects": objects}
+        | {"tp": tp, "fp": fp, "fn": objects - tp}
+        | _rates(tp, fp, objects - tp, beta)
     )
 
 

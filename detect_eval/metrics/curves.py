@@ -5,20 +5,30 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.dataset import Floats
+from detect_eval.dataset import Flags, Floats
 from detect_eval.matching import Outcomes
 from detect_eval.metrics.arithmetic import ratio
-from detect_eval.metrics.counts import f_score
+from detect_eval.metrics.counts import Counts, f_score
+
+REFERENCE_FPPI = tuple(10 ** (quarter / 4) for quarter in range(-8, 1))
+LEAST_MISS_RATE = 1e-10  # keeps the logarithm finite, as in the Caltech scripts
 
 
 @dataclass(frozen=True, eq=False)
 class RunningCounts:
-    """TP and FP among the predictions that score at least `score`, for each distinct score, descending."""
+    """TP and FP among the cases that score at least `score`, for each distinct score, descending."""
 
     score: Floats
     tp: NDArray[np.int64]
     fp: NDArray[np.int64]
     objects: int
+    """The positives, whether or not they have a score."""
+    negatives: int
+
+    def first(self, points: int) -> Counts:
+        """The counts when the highest `points` scores are accepted."""
+        tp, fp = (int(self.tp[points - 1]), int(self.fp[points - 1])) if points else (0, 0)
+        return Counts(tp, fp, self.objects - tp, self.negatives - fp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +38,9 @@ class PRCurve:
     precision: Floats
     recall: Floats
     score: Floats
+    always_yes: Counts | None = None
+    """At image level, what a detector that always says yes would score."""
+    always_no: Counts | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,31 +51,90 @@ class ROCCurve:
     tpr: Floats
     score: Floats
     auc: float
+    always_yes: Counts | None = None
+    """At image level, what a detector that always says yes would score."""
+    always_no: Counts | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class FROCCurve:
+    """Recall and miss rate against false positives per image. The first point accepts nothing."""
+
+    fppi: Floats
+    recall: Floats
+    miss_rate: Floats
+    score: Floats
+    log_average_miss_rate: float
+    """The geometric mean of the miss rate at nine FPPI from 0.01 to 1. Lower is better."""
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreCurve:
+    """Precision, recall and F-beta at each distinct score, highest first."""
+
+    score: Floats
+    precision: Floats
+    recall: Floats
+    f_score: Floats
+    beta: float
+
+
+def count_down(score: Floats, is_positive: Flags, positives: int, negatives: int) -> RunningCounts:
+    """From cases in descending order of score."""
+    ends_tie = np.ones(len(score), bool)
+    np.not_equal(score[1:], score[:-1], out=ends_tie[:-1])
+    last_of_tie = np.flatnonzero(ends_tie)
+    tp = np.cumsum(is_positive, dtype=np.int64).take(last_of_tie)
+    return RunningCounts(score.take(last_of_tie), tp, last_of_tie + 1 - tp, positives, negatives)
 
 
 def running_counts(outcomes: Outcomes, label: int | None) -> RunningCounts:
     """For one class, or with None for all classes pooled."""
     rows = outcomes.ranking.ranked(label)
-    rows = rows[outcomes.true.take(rows) | outcomes.false.take(rows)]
-    score = outcomes.predictions.scores.take(rows)
-    last_of_tie = np.flatnonzero(score != np.append(score[1:], np.nan)) if len(rows) else np.empty(0, np.intp)
-    tp = np.cumsum(outcomes.true.take(rows), dtype=np.int64)[last_of_tie]
+    true = outcomes.true.take(rows)
+    counts = true | outcomes.false.take(rows)
+    rows, true = rows[counts], true[counts]
     objects = outcomes.objects_per_class
-    return RunningCounts(
-        score[last_of_tie], tp, last_of_tie + 1 - tp, int(objects.sum() if label is None else objects[label])
-    )
+    positives = int(objects.sum() if label is None else objects[label])
+    negatives = len(rows) - int(np.count_nonzero(true))
+    return count_down(outcomes.predictions.scores.take(rows), true, positives, negatives)
 
 
 def pr_curve(counts: RunningCounts) -> PRCurve:
-    return PRCurve(ratio(counts.tp, counts.tp + counts.fp), ratio(counts.tp, counts.objects), counts.score)
+    precision, recall = ratio(counts.tp, counts.tp + counts.fp), ratio(counts.tp, counts.objects)
+    return PRCurve(precision, recall, counts.score.copy())
+
+
+def score_curve(counts: RunningCounts, beta: float) -> ScoreCurve:
+    curve, f_scores = pr_curve(counts), f_score(counts.tp, counts.fp, counts.objects - counts.tp, beta)
+    return ScoreCurve(curve.score, curve.precision, curve.recall, f_scores, beta)
+
+
+def area_under(fpr: Floats, tpr: Floats) -> float:
+    return float(np.sum(np.diff(fpr) * (tpr[1:] + tpr[:-1])) / 2)
+
+
+def roc_curve(counts: RunningCounts) -> ROCCurve:
+    tpr, fpr = (
+        ratio(np.append(0, counts.tp), counts.objects),
+        ratio(np.append(0, counts.fp), counts.negatives),
+    )
+    auc = area_under(fpr, tpr) if counts.negatives else np.nan
+    return ROCCurve(fpr, tpr, np.append(np.inf, counts.score), auc)
 
 
 def box_roc_curve(counts: RunningCounts) -> ROCCurve:
     """The negatives are the predictions that match no object. TPR is recall, so it may end below 1."""
-    tp, fp = np.append(0, counts.tp), np.append(0, counts.fp)
-    tpr, fpr = ratio(tp, counts.objects), ratio(fp, fp[-1])
-    auc = np.sum(np.diff(fpr) * (tpr[1:] + tpr[:-1])) / 2 if fp[-1] else tpr[-1]
-    return ROCCurve(fpr, tpr, np.append(np.inf, counts.score), float(auc))
+    curve = roc_curve(counts)
+    return curve if counts.negatives else ROCCurve(curve.fpr, curve.tpr, curve.score, float(curve.tpr[-1]))
+
+
+def froc_curve(counts: RunningCounts, images: int) -> FROCCurve:
+    fppi, recall = ratio(np.append(0, counts.fp), images), ratio(np.append(0, counts.tp), counts.objects)
+    miss_rate = 1 - recall
+    sampled = miss_rate[np.searchsorted(fppi, REFERENCE_FPPI, side="right") - 1]
+    log_average = float(np.exp(np.log(np.maximum(sampled, LEAST_MISS_RATE)).mean()))
+    return FROCCurve(fppi, recall, miss_rate, np.append(np.inf, counts.score), log_average)
 
 
 def best_f_score_threshold(counts: RunningCounts, beta: float = 1) -> float | None:

@@ -6,20 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.matching import Outcomes
-from detect_eval.metrics.counts import valid_score
+from detect_eval.metrics import selection
+from detect_eval.metrics.error_types import ErrorLabels, error_names
 from detect_eval.table import Table
 
 _OUTCOMES = np.array(["ignored", "TP", "FP", "FN"], dtype=object)
 
 
-def match_table(outcomes: Outcomes, score: float | None) -> Table:
+def match_table(outcomes: Outcomes, score: float | None, errors: ErrorLabels) -> Table:
     """With a score threshold, predictions under it are left out and their objects are missed."""
     truth, predictions, pairs = outcomes.truth, outcomes.predictions, outcomes.pairs
-    is_shown = predictions.scores >= valid_score(score)
+    is_shown = selection.shown(outcomes, score)
     shown = np.flatnonzero(is_shown)
-    is_missed = outcomes.counted.copy()
-    is_missed[pairs.object[is_shown[pairs.prediction]]] = False
-    missed = np.flatnonzero(is_missed)
+    missed = np.flatnonzero(selection.missed(outcomes, is_shown))
 
     partner, iou = np.full(len(predictions), -1, np.int32), np.full(len(predictions), np.nan)
     partner[pairs.prediction], iou[pairs.prediction] = pairs.object, pairs.iou
@@ -43,6 +42,7 @@ def match_table(outcomes: Outcomes, score: float | None) -> Table:
             "class_id": truth.classes.ids[label],
             "label": truth.classes.labels[label],
             "outcome": _OUTCOMES[column(outcomes.true + np.uint8(2) * outcomes.false, np.uint8(3))],
+            "error": error_names(column(errors.of_predictions, errors.of_objects[missed])),
             "score": column(predictions.scores, np.nan),
             "iou": column(iou, np.nan),
             "prediction": column(np.arange(len(predictions)), -1),

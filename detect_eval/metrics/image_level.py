@@ -1,0 +1,79 @@
+"""Detection as classification: is a class present in an image? Its best prediction there is the answer."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.dataset import Dataset, Flags, Indexer
+from detect_eval.grouping import group_rows
+from detect_eval.kernels.sorting import rank_in_class
+from detect_eval.matching import Outcomes
+from detect_eval.metrics import curves
+from detect_eval.metrics.counts import Counts
+from detect_eval.metrics.curves import PRCurve, ROCCurve, RunningCounts
+from detect_eval.metrics.selection import considered, valid_score
+
+
+def running_counts(outcomes: Outcomes, label: int | None) -> RunningCounts:
+    """Over the cases (image, class) that have a prediction. One with only ignored objects is left out."""
+    truth, predictions = outcomes.truth, outcomes.predictions
+    of_class = np.ones(len(truth), bool) if label is None else truth.label == label
+    present = np.unique(_cases(truth, of_class & outcomes.counted))
+    unclear = np.setdiff1d(_cases(truth, of_class & ~outcomes.counted), present)
+
+    rows = outcomes.ranking.by_image.rows if label is None else outcomes.ranking.by_class[label]
+    by_image = group_rows(predictions.image, len(truth.images), rows[considered(outcomes).take(rows)])
+    rank, seen = np.empty(len(predictions), np.int32), np.zeros(len(truth.classes), np.int32)
+    rank_in_class(by_image.rows, by_image.starts, predictions.label, seen, rank)
+    best = by_image.rows[rank.take(by_image.rows) == 0]
+    cases = _cases(predictions, best)
+    is_judged, is_present = np.zeros((2, len(predictions)), bool)
+    is_judged[best], is_present[best] = ~_among(cases, unclear), _among(cases, present)
+
+    ranked = outcomes.ranking.ranked(label)
+    ranked = ranked[is_judged.take(ranked)]
+    total = len(truth.images) * (len(truth.classes) if label is None else 1)
+    negatives = total - len(present) - len(unclear)
+    return curves.count_down(
+        predictions.scores.take(ranked), is_present.take(ranked), len(present), negatives
+    )
+
+
+def _cases(boxes: Dataset, rows: Indexer) -> NDArray[np.int64]:
+    return boxes.image[rows].astype(np.int64) * len(boxes.classes) + boxes.label[rows]
+
+
+def _among(cases: NDArray[np.int64], ascending: NDArray[np.int64]) -> Flags:
+    is_among: Flags = np.append(ascending, -1).take(np.searchsorted(ascending, cases)) == cases
+    return is_among
+
+
+def _with_unscored(counts: RunningCounts) -> RunningCounts:
+    """Adds the cases without a prediction as a last point, at minus infinity."""
+    rest = counts.first(len(counts.score))
+    if not rest.fn and not rest.tn:
+        return counts
+    return replace(
+        counts,
+        score=np.append(counts.score, -np.inf),
+        tp=np.append(counts.tp, counts.objects),
+        fp=np.append(counts.fp, counts.negatives),
+    )
+
+
+def count(counts: RunningCounts, score: float | None) -> Counts:
+    """With None, any prediction says yes."""
+    if score is not None:
+        counts = _with_unscored(counts)
+    return counts.first(int(np.count_nonzero(counts.score >= valid_score(score))))
+
+
+def pr_curve(counts: RunningCounts) -> PRCurve:
+    nothing = counts.first(0)
+    return replace(curves.pr_curve(_with_unscored(counts)), always_yes=nothing.always_yes, always_no=nothing)
+
+
+def roc_curve(counts: RunningCounts) -> ROCCurve:
+    nothing = counts.first(0)
+    return replace(curves.roc_curve(_with_unscored(counts)), always_yes=nothing.always_yes, always_no=nothing)
