@@ -50,8 +50,8 @@ class Protocol:
     """The defaults are COCO's rules."""
 
     name: str
-    task: str | None = None
-    """The only task that it is defined for, if any."""
+    tasks: tuple[str, ...] = ("bbox", "segm", "keypoints", "obb")
+    """The tasks for which it has a meaning. The first is the default."""
 
     # linspace gives pycocotools' exact values, such as 0.8999999999999999.
     iou: tuple[float, ...] = tuple(np.linspace(0.5, 0.95, 10).tolist())
@@ -81,6 +81,10 @@ class Protocol:
 
     sizes: tuple[SizeRange, ...] = COCO_SIZES
     """The first range is the one behind the headline metrics, the counts and the curves."""
+    size_from_box: bool = False
+    """Whether a predicted mask or pose that comes with a box takes its size from that box."""
+    recall_by_threshold: bool = False
+    """Whether the summary has AR, AR50 and AR75, as COCO's has for keypoints."""
     frequency_groups: bool = False
     """Whether AP is also given for rare, common and frequent classes."""
 
@@ -93,6 +97,18 @@ class Protocol:
         if self.max_dets[-1] == NO_CAP:
             return "no cap on predictions"
         return f"at most {plural(self.max_dets[-1], 'prediction')} for each {self.cap_scope}"
+
+    def for_task(self, task: str) -> "Protocol":
+        """These rules as they apply to the task."""
+        if task not in self.tasks:
+            raise InputError(
+                f"The {self.name} protocol has no meaning for the task {show(task)}. "
+                f"Its tasks are {', '.join(self.tasks)}."
+            )
+        if task == "keypoints" and self.sizes == COCO_SIZES:  # small people have no labelled points
+            sizes = tuple(size for size in self.sizes if size.name != "s")
+            return replace(self, max_dets=(20,), sizes=sizes, recall_by_threshold=True)
+        return self
 
     def with_options(
         self, iou: float | Iterable[float] | None = None, max_dets: int | Iterable[int] | None = None
@@ -136,6 +152,7 @@ def _listed(values: object, parameter: str, most: int) -> list[object]:
 COCO = Protocol("coco")
 VOC12 = Protocol(
     "voc12",
+    tasks=("bbox", "segm", "obb"),
     iou=(0.5,),
     inclusive_pixels=True,
     max_dets=(NO_CAP,),
@@ -150,9 +167,10 @@ VOC12 = Protocol(
 VOC07 = replace(
     VOC12, name="voc07", integration=Integration.SAMPLED, recall_points=tuple(np.arange(0, 1.1, 0.1).tolist())
 )
-DOTA = replace(VOC07, name="dota", task="obb", comparison="above", inclusive_pixels=False)
+DOTA = replace(VOC07, name="dota", tasks=("obb",), comparison="above", inclusive_pixels=False)
 LVIS = Protocol(
     "lvis",
+    tasks=("bbox", "segm"),
     max_dets=(300,),
     cap_scope="image",
     crowds="ordinary",
@@ -165,6 +183,7 @@ LVIS_FIXED = replace(LVIS, name="lvis-fixed", max_dets=(10_000,), cap_scope="cla
 OPEN_IMAGES = replace(
     VOC12,
     name="openimages",
+    tasks=("bbox", "segm"),
     inclusive_pixels=False,
     crowds="group",
     ignore_flags=False,

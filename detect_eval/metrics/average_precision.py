@@ -76,19 +76,26 @@ def _score_table(matches: Matches, protocol: Protocol) -> ClassScores:
 def named_metrics(scores: ClassScores, protocol: Protocol) -> dict[str, Floats]:
     """Each summary metric, in the order that pycocotools prints them, with one value a class."""
     precision, recall = scores.average_precision, scores.recall
-    metrics = {"AP": precision[:, 0].mean(axis=-1)}
-    for name, iou in [("AP50", 0.5), ("AP75", 0.75)]:
-        level = find_threshold(protocol.iou, iou)
-        metrics[name] = np.full(len(precision), np.nan) if level is None else precision[:, 0, level]
+    metrics = _by_threshold("AP", precision[:, 0], protocol)
     ranges = list(enumerate(protocol.sizes))[1:]
     metrics |= {f"AP{size.name}": precision[:, at].mean(axis=-1) for at, size in ranges}
     if protocol.frequency_groups and scores.frequency is not None:
         metrics |= {
             f"AP{group}": np.where(scores.frequency == group, metrics["AP"], np.nan) for group in "rcf"
         }
-    for at, cap in enumerate(protocol.max_dets):
+    if protocol.recall_by_threshold:
+        metrics |= _by_threshold("AR", recall[:, -1, 0], protocol)
+    for at, cap in enumerate(protocol.max_dets[: -1 if protocol.recall_by_threshold else None]):
         metrics["AR" if cap == NO_CAP else f"AR{cap}"] = recall[:, at, 0].mean(axis=-1)
     metrics |= {f"AR{size.name}": recall[:, -1, at].mean(axis=-1) for at, size in ranges}
+    return metrics
+
+
+def _by_threshold(name: str, values: Floats, protocol: Protocol) -> dict[str, Floats]:
+    metrics = {name: values.mean(axis=-1)}
+    for suffix, iou in [("50", 0.5), ("75", 0.75)]:
+        level = find_threshold(protocol.iou, iou)
+        metrics[name + suffix] = np.full(len(values), np.nan) if level is None else values[:, level]
     return metrics
 
 
