@@ -63,7 +63,10 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Gener
                 break
             if future.cancel():
                 pending[at] = item, Future()
-                pending[at][1].set_result(work(item))
+                try:
+                    pending[at][1].set_result(work(item))
+                except Exception as error:  # raised in its turn, so that the first bad item is the one named
+                    pending[at][1].set_exception(error)
         return pending.pop(0)[1].result()
 
     try:

@@ -126,7 +126,7 @@ class Sweep:
                     right: cython.double = INFINITY
                     if least_iou > 0:
                         # IoU is at most the IoU along x, which bounds how far an object's edge can be.
-                        slack: cython.double = 1e-9 * (fabs(box[0]) + fabs(box[2])) / least_iou
+                        slack: cython.double = 1e-9 * (fabs(box[0]) + fabs(box[2])) / max(least_iou, 1e-3)
                         reach: cython.double = self.widest[shelf]
                         if not shelf & 1:
                             reach = min(reach, box[2] / least_iou - box[2])
