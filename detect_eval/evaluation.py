@@ -1,6 +1,6 @@
 """The result of an evaluation, which delegates every question to the match table."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -21,8 +21,9 @@ from detect_eval.metrics.lrp import OptimalLRP, optimal_lrp
 from detect_eval.metrics.match_table import match_table
 from detect_eval.metrics.operating_points import Goal, OperatingPoint, best_threshold, class_thresholds
 from detect_eval.metrics.selection import valid_score
+from detect_eval.metrics.slices import Slicer, Subset, group_images, select, value_text
 from detect_eval.protocols import Protocol, find_threshold, valid_iou
-from detect_eval.summary import summary_text
+from detect_eval.summary import Summary
 from detect_eval.table import Table
 
 Answer = TypeVar("Answer")
@@ -37,8 +38,17 @@ class Evaluation:
     that much (None keeps all), and `label` is a class's name or id (None pools all classes).
     """
 
-    def __init__(self, truth: Dataset, predictions: Dataset, task: str, protocol: Protocol) -> None:
+    def __init__(
+        self,
+        truth: Dataset,
+        predictions: Dataset,
+        task: str,
+        protocol: Protocol,
+        subset: Subset | None = None,
+    ) -> None:
         """The Datasets must be joined."""
+        self.subset, self._rules_of_whole = subset or Subset(), protocol
+        protocol = self.subset.rules(protocol)
         self.truth, self.predictions, self.task, self.protocol = truth, predictions, task, protocol
         self.matcher = Matcher(truth, predictions, task, protocol)
         self.tables = self.matcher.match_all(protocol.iou, protocol.sizes)
@@ -61,7 +71,7 @@ class Evaluation:
     @cached_property
     def notices(self) -> list[str]:
         """Where a number is right but may surprise. Clean input has none."""
-        return notices.collect(self.tables[0].at(0), self.protocol)
+        return notices.collect(self.tables[0].at(0), self._rules_of_whole)
 
     def outcomes(self, iou: float = 0.5) -> Outcomes:
         """The match table's columns at one threshold. A threshold that it lacks is matched now."""
@@ -191,6 +201,42 @@ class Evaluation:
         """RMSE and R² of the number of predictions in an image, against its number of objects."""
         return regression.count_regression(self.per_image(iou, score, label))
 
+    def slice(
+        self,
+        images: Iterable[Id] | None = None,
+        *,
+        where: Mapping[str, Any] | None = None,
+        size: Sequence[float] | None = None,
+    ) -> "Evaluation":
+        """The evaluation of a part, with every method of the whole. All conditions must hold.
+
+        Args:
+            images: ids or file names.
+            where: attributes of the images, each with a value or a list of them: {"lighting": "dusk"}.
+            size: the least and the greatest area in square pixels. Other objects are ignored.
+        """
+        subset = self.subset if size is None else self.subset.of_size(size)
+        chosen, subset = select(self.truth.images, subset, images, where)
+        sides = self.truth, self.predictions
+        if len(chosen) < len(self.truth.images):
+            sides = Slicer(*sides).keep(chosen)
+        return Evaluation(*sides, self.task, self._rules_of_whole, subset)
+
+    def slice_by(self, attribute: str) -> dict[Any, "Evaluation"]:
+        """A slice for each value of an attribute of the images. Those that lack it are under None."""
+        slicer, rules = Slicer(self.truth, self.predictions), (self.task, self._rules_of_whole)
+        return {
+            value: Evaluation(
+                *slicer.keep(chosen), *rules, self.subset.given(f"{attribute} = {value_text(value)}")
+            )
+            for value, chosen in group_images(self.truth.images, attribute).items()
+        }
+
+    @property
+    def summary(self) -> Summary:
+        lane = self.tables[0].at(0)
+        return Summary(lane, self.task, self.protocol, str(self.subset), self.metrics, self.notices)
+
     def _class_index(self, label: Id | None) -> int | None:
         return None if label is None else find_class(self.truth.classes, label)
 
@@ -209,9 +255,10 @@ class Evaluation:
         return answer
 
     def __str__(self) -> str:
-        return summary_text(
-            self.truth, self.predictions, self.task, self.protocol, self.metrics, self.notices
-        )
+        return self.summary.text()
+
+    def _repr_html_(self) -> str:
+        return self.summary.html(self.per_class)
 
     def __repr__(self) -> str:
         images = plural(len(self.truth.images), "image")

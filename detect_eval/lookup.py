@@ -1,10 +1,13 @@
 """Finds the class or image that a user names."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval.dataset import Classes, Id, Images
 from detect_eval.errors import InputError, show, show_some
-from detect_eval.ids import as_id, id_array, locate
+from detect_eval.ids import AMBIGUOUS, UNKNOWN, as_id, id_array, locate
 
 
 def find_class(classes: Classes, label: Id) -> int:
@@ -26,12 +29,25 @@ def find_class(classes: Classes, label: Id) -> int:
 
 def find_image(images: Images, image_id: Id) -> int:
     """The index of the image with that id, or else with that file name."""
-    if (id_ := as_id(image_id)) is not None and (index := locate(id_array([id_]), images.ids)[0]) >= 0:
-        return int(index)
-    if isinstance(image_id, str) and images.names is not None:
-        named = np.flatnonzero(images.names == image_id)
-        if len(named) == 1:
-            return int(named[0])
-    raise InputError(
-        f"No single image has the id or name {show(image_id)}. The ids: {show_some(images.ids.tolist())}."
+    return int(find_images(images, [image_id])[0])
+
+
+def find_images(images: Images, wanted: Sequence[Id]) -> NDArray[np.intp]:
+    """`find_image` for many."""
+    ids = [as_id(entry) for entry in wanted]
+    distinct = [id_ for id_ in dict.fromkeys(ids) if id_ is not None]
+    index_of: dict[object, int] = dict(
+        zip(distinct, locate(id_array(distinct), images.ids).tolist(), strict=True)
     )
+    if images.names is not None and min(index_of.values(), default=0) < 0:
+        named: dict[object, int] = {}
+        for index, name in enumerate(images.names.tolist()):
+            named[name] = AMBIGUOUS if name in named else index
+        index_of |= {id_: named.get(id_, UNKNOWN) for id_ in distinct if index_of[id_] < 0}
+    found = np.array([index_of.get(id_, UNKNOWN) for id_ in ids], np.intp)
+    if (found < 0).any():
+        stray = show(wanted[int(np.argmax(found < 0))])
+        raise InputError(
+            f"No single image has the id or name {stray}. The ids: {show_some(images.ids.tolist())}."
+        )
+    return found

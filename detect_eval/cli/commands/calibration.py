@@ -1,0 +1,42 @@
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from detect_eval.cli.inputs import Inputs
+from detect_eval.cli.options import AsJson, Predictions, Truth
+from detect_eval.cli.questions import (
+    Floor,
+    Label,
+    Part,
+    Thresholds,
+    of_class,
+    print_answer,
+    print_heading,
+)
+from detect_eval.cli.terminal import print_table
+from detect_eval.summary import rate_text
+
+
+def run(
+    truth: Truth,
+    predictions: Predictions,
+    inputs: Inputs,
+    part: Part,
+    bins: Annotated[int, typer.Option(help="How many equal ranges of score.")] = 10,
+    score: Floor = None,
+    label: Label = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print how well scores work as probabilities: ECE and the reliability table."""
+    result = part.of(inputs.evaluate(truth, predictions))
+    at = Thresholds(inputs.first_iou, score)
+    found = result.calibration(at.iou, bins, score, label)
+    if as_json:
+        question = {"iou": at.iou, "score": score, "label": label, "bins": bins}
+        print_answer(result, {"calibration": question | asdict(found)})
+        return
+    print_heading(result, f"Calibration of {of_class(label)} at {at}: ECE {rate_text(found.ece)}.")
+    columns = found.edges[:-1], found.edges[1:], found.count, found.mean_score, found.precision
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    print_table(["from", "to", "predictions", "mean score", "precision"], rows)

@@ -1,0 +1,62 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from detect_eval.cli.inputs import Inputs
+from detect_eval.cli.options import AsJson, Predictions, Score, Truth
+from detect_eval.cli.questions import (
+    Beta,
+    Part,
+    Thresholds,
+    class_table,
+    print_answer,
+    print_heading,
+    print_rows,
+)
+from detect_eval.errors import InputError
+from detect_eval.table import Table
+
+
+def run(
+    truth: Truth,
+    predictions: Predictions,
+    inputs: Inputs,
+    part: Part,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the three files.")],
+    score: Score = None,
+    beta: Beta = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Write the per-class, per-image and match tables as CSV."""
+    paths = [out / f"{name}.csv" for name in ("per_class", "per_image", "matches")]
+    sources = [
+        Path(truth),
+        Path(predictions),
+        *(value for value in vars(inputs).values() if isinstance(value, Path)),
+    ]
+    for path in filter(Path.exists, paths):
+        if any(source.exists() and path.samefile(source) for source in sources):
+            raise InputError(f"{path} is an input, and would be overwritten. Choose another --out.")
+    result = part.of(inputs.evaluate(truth, predictions))
+    at = Thresholds.choose(result, inputs.first_iou, score)
+    tables = [
+        class_table(result, at, beta),
+        result.per_image(at.iou, at.score, beta=beta),
+        result.matches(at.iou, score),
+    ]
+    for table, path, threshold in zip(tables, paths, [at.score, at.score, score], strict=True):
+        settings = {"protocol": result.protocol.name, "iou_threshold": at.iou, "score_threshold": threshold}
+        columns = {
+            name: np.broadcast_to(np.array(value, object), len(table)) for name, value in settings.items()
+        }
+        Table(table.columns | columns).to_csv(path)
+    files = [{"file": str(path), "rows": len(table)} for table, path in zip(tables, paths, strict=True)]
+    if as_json:
+        print_answer(result, {"thresholds": asdict(at) | {"beta": beta}, "files": files})
+        return
+    kept = "every prediction" if score is None else "the predictions at that score or more"
+    print_heading(result, f"Counts are at {at}. The match table has {kept}.")
+    print_rows({"file": "file", "rows": "rows"}, files)
