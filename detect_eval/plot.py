@@ -1,0 +1,25 @@
+"""Figures for papers. Each takes an evaluation or a dict of them, draws on `ax=`, and returns the axes.
+
+from detect_eval import plot
+plot.save(plot.pr({"ours": ours, "baseline": baseline}), "pr.pdf")
+"""
+
+from detect_eval.visual.figures.classes import ap_per_class
+from detect_eval.visual.figures.mistakes import confusion, errors, reliability
+from detect_eval.visual.figures.precision_recall import f_score, pr, pr_per_class
+from detect_eval.visual.figures.roc import froc, miss_rate, roc
+from detect_eval.visual.figures.style import save
+
+__all__ = [
+    "ap_per_class",
+    "confusion",
+    "errors",
+    "f_score",
+    "froc",
+    "miss_rate",
+    "pr",
+    "pr_per_class",
+    "reliability",
+    "roc",
+    "save",
+]

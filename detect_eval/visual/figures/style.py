@@ -1,0 +1,122 @@
+"""The look that all figures share, and how they are saved. The caller's matplotlib settings never change."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from detect_eval.errors import InputError, choose, show
+from detect_eval.output import replacing
+from detect_eval.visual.figures.text import as_text, shortened
+from detect_eval.visual.palette import INK
+
+COLUMN = 3.4
+"""The width of one column of a two-column paper, in inches."""
+PNG_DPI = 300
+MOST_INSIDE_LEGEND = 5
+
+# Okabe and Ito's colours, the most distinct first, with indigo in place of their pale yellow.
+COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#000000")
+DASHES = ("-", (0, (4, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (1, 1)), (0, (2.2, 1)))
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+MUTED, GUIDE, GRID = "#5A6069", "#B4B9C0", "#E9EBEE"
+
+STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.labelsize": 8,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "axes.linewidth": 0.6,
+    "axes.edgecolor": MUTED,
+    "axes.labelcolor": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": GRID,
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4,
+    "text.color": INK,
+}
+# Publishers refuse Type 3 fonts. Without dates and random ids, the same figure gives the same bytes.
+_SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "svg.hashsalt": "detect_eval"}
+FILE_TYPES: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+
+def look(index: int) -> dict[str, Any]:
+    """The colour and dashes of the model at this place, so that lines stay apart in grey print too."""
+    return {"color": COLORS[index % len(COLORS)], "linestyle": DASHES[index % len(DASHES)]}
+
+
+def marker(index: int) -> str:
+    return MARKERS[index % len(MARKERS)]
+
+
+@contextmanager
+def drawing(ax: Axes | None, height: float = 2.8, width: float = COLUMN) -> Iterator[Axes]:
+    """The caller's axes in the caller's style, or else a new pyplot figure of this size in ours."""
+    if ax is not None:
+        if not isinstance(ax, Axes):
+            raise InputError(f"ax must be one matplotlib Axes, not {show(ax)}.")
+        yield ax
+        return
+    from matplotlib import pyplot
+
+    with matplotlib.rc_context(STYLE):
+        figure, own = pyplot.subplots(figsize=(width, height), layout="constrained", dpi=150)
+        own.tick_params(labelsize=7, labelcolor=INK, color=MUTED, width=0.6, length=2.5, pad=2)
+        own.tick_params(which="minor", color=MUTED, width=0.4, length=1.5)
+        try:
+            yield own
+        except BaseException:
+            pyplot.close(figure)
+            raise
+        _make_room_for_legend(figure, own)
+
+
+def _make_room_for_legend(figure: Figure, ax: Axes) -> None:
+    """A legend below the axes makes the figure taller, not the axes flatter."""
+    if (box := ax.get_legend()) is not None and not box.get_frame_on():
+        figure.set_figheight(figure.get_figheight() + box.get_window_extent().height / figure.dpi)
+
+
+def frame(ax: Axes, x_label: str, y_label: str, caption: str, grid: Any = "both") -> None:
+    """Name the axes, and say above them what was measured. `ax.set_title` replaces the caption."""
+    ax.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
+    as_text(ax.set_title(caption, fontsize="small", color=MUTED, pad=4, wrap=True))
+    if grid:
+        ax.grid(axis=grid)
+
+
+def legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], place: str = "best") -> None:
+    """At that place in the axes, or "below" them, which is also where a long legend goes."""
+    options: dict[str, Any] = {"loc": place, "framealpha": 0.85, "edgecolor": "none", "borderaxespad": 0.3}
+    if place == "below" or len(labels) > MOST_INSIDE_LEGEND:
+        columns = max(1, min(len(labels), 62 // (max(map(len, labels)) + 7)))
+        options = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": columns, "frameon": False}
+        options |= {"borderaxespad": 3.6, "columnspacing": 1.2}
+    # The labels come afterwards, since matplotlib would hide one that starts with an underscore.
+    box = ax.legend(
+        handles, ["-"] * len(labels), fontsize="small", labelspacing=0.3, handletextpad=0.5, **options
+    )
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set_text(label)
+        as_text(text)
+
+
+def entry(name: str, measure: str) -> str:
+    """A legend's line, such as "ours (AUC 0.912)"."""
+    return f"{shortened(name, 32)} ({measure})" if name else measure
+
+
+def save(figure: Axes | Figure, path: str | os.PathLike[str]) -> None:
+    """Write a figure as PDF (with TrueType fonts), SVG or 300 dpi PNG, by the path's extension."""
+    file_type = Path(path).suffix.lower().removeprefix(".")
+    metadata = choose(FILE_TYPES, file_type, f"The extension of {show(os.fspath(path))}")
+    with matplotlib.rc_context(_SAVING), replacing(path) as temporary:
+        cast(Figure, figure.figure).savefig(temporary, format=file_type, dpi=PNG_DPI, metadata=metadata)
