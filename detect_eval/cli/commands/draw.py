@@ -1,0 +1,143 @@
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+import typer
+
+from detect_eval.cli.inputs import Inputs
+from detect_eval.cli.models import named_models
+from detect_eval.cli.options import AsJson, Predictions, Score, Truth
+from detect_eval.cli.terminal import print_error, print_json, print_table
+from detect_eval.errors import InputError, plural, show_some
+from detect_eval.metrics.error_types import ERROR_TYPES
+from detect_eval.output import printable
+
+if TYPE_CHECKING:
+    from detect_eval.visual.overlay.batch import Written
+    from detect_eval.visual.overlay.scene import Scenes
+
+SOME_IMAGES_FAILED = 1
+MOST_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Wanted:
+    worst: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Only the N images with most errors, numbered worst first."),
+    ] = None
+    label: Annotated[str | None, typer.Option(metavar="CLASS", help="Only images with this class.")] = None
+    error: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TYPE",
+            help=f"Only images with this error: {', '.join(ERROR_TYPES)}, "
+            "or unlabelled (likely label mistakes).",
+        ),
+    ] = None
+    cell: Annotated[
+        tuple[str, str] | None,
+        typer.Option(metavar="TRUE PREDICTED", help="Only images in this cell of the confusion matrix."),
+    ] = None
+    image_id: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this image, by id or file name. Repeatable.")
+    ] = None
+
+
+def run(
+    truth: Truth,
+    predictions: Predictions,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the pictures.")],
+    inputs: Inputs,
+    wanted: Wanted,
+    other: Annotated[
+        str | None, typer.Argument(metavar="[OTHER]", help="A second detector's output, drawn side by side.")
+    ] = None,
+    score: Score = None,
+    sheets: Annotated[
+        bool, typer.Option("--sheets", help="Instead of whole images, a sheet of crops for each error type.")
+    ] = False,
+    size: Annotated[int | None, typer.Option(metavar="PIXELS", help="Scale the longer side to this.")] = None,
+    labels: Annotated[bool, typer.Option(help="Whether boxes get labels.")] = True,
+    legend: Annotated[str | None, typer.Option(metavar="PLACE", help="inside, below or none.")] = None,
+    png: Annotated[bool, typer.Option("--png", help="Write PNG, whatever the source is.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Draw each image with its hits, false alarms and misses."""
+    from detect_eval.visual.overlay import batch
+    from detect_eval.visual.overlay.examples import Choice
+    from detect_eval.visual.overlay.labels import undrawable_classes
+    from detect_eval.visual.overlay.picture import Look
+    from detect_eval.visual.overlay.scene import scenes_of
+
+    if inputs.images is None:
+        raise InputError("draw needs --images, the folder of the images.")
+    if sheets and (other or wanted.image_id or size or legend or not labels):
+        raise InputError(
+            "--sheets takes one model, and none of --image-id, --size, --legend and --no-labels."
+        )
+    look = Look(size, labels, legend or ("below" if other else "inside"))
+    choice = Choice(wanted.label, wanted.error, wanted.cell)
+    objects = inputs.read_truth(truth)
+    models = {
+        name: scenes_of(inputs.evaluate(objects, path), inputs.first_iou, "best" if score is None else score)
+        for name, path in named_models([predictions, *filter(None, [other])]).items()
+    }
+    first = next(iter(models.values()))
+    writer = batch.Writer(inputs.images, out, first.truth.images)
+    if sheets:
+        written = writer.sheets(first, choice, wanted.worst)
+    else:
+        only = None if wanted.image_id is None else [first.find(id_) for id_ in wanted.image_id]
+        written = writer.pictures(models, choice, look, only=only, worst=wanted.worst, as_png=png)
+
+    notices = []
+    if unnamed := undrawable_classes(first.truth.classes):
+        notices.append(
+            f"No installed font can draw {show_some(unnamed)}, so labels give the id. Install Noto fonts."
+        )
+    if as_json:
+        settings = {name: _settings(scenes) for name, scenes in models.items()}
+        print_json(
+            {
+                "pictures": written.pictures,
+                "problems": written.problems,
+                "notices": notices,
+                "settings": settings,
+            }
+        )
+    else:
+        _print_text(written, models, out, notices, is_listed=sheets or wanted.worst is not None)
+    for problem in written.problems:
+        print_error(problem)
+    if written.problems:
+        print_error(f"{plural(len(written.problems), 'image')} could not be drawn.")
+        raise typer.Exit(SOME_IMAGES_FAILED)
+
+
+def _settings(scenes: "Scenes") -> dict[str, Any]:
+    rules = {"task": scenes.matcher.task, "protocol": scenes.matcher.protocol.name}
+    return rules | {"iou": scenes.iou, "score": scenes.score, "score_is_best_f1": scenes.is_best}
+
+
+def _print_text(
+    written: "Written", models: dict[str, "Scenes"], out: Path, notices: list[str], is_listed: bool
+) -> None:
+    if is_listed and written.pictures:
+        print_table(list(written.pictures[0]), (list(row.values()) for row in written.pictures[:MOST_LISTED]))
+        print("..." if len(written.pictures) > MOST_LISTED else "")
+    for name, scenes in models.items():
+        threshold = "any score" if scenes.score == -np.inf else f"score {scenes.score} or more"
+        origin = " (the best F1 on this data)" if scenes.is_best else ""
+        print(
+            printable(
+                f"{name}: {scenes.matcher.protocol.name} protocol, IoU {scenes.iou:g}, {threshold}{origin}."
+            )
+        )
+    for notice in notices:
+        print(printable(notice))
+    if written.pictures or written.problems:
+        print(printable(f"Wrote {plural(len(written.pictures), 'picture')} to {out}"))
+    else:
+        print("Nothing fits that choice, so no picture was written.")

@@ -1,0 +1,88 @@
+"""Translucent dashes and text on a (height, width, 3) image. OpenCV has neither.
+
+Rectangles are left, top, right and bottom, with the last two excluded.
+Colours are 0xAARRGGBB, and pixels are BGR.
+"""
+
+import cython
+from cython import Py_ssize_t as Index
+from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t
+
+Pixels = cython.typedef(uint8_t[:, :, ::1])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _blend(pixel: cython.pointer[uint8_t], color: int64_t, opacity: cython.uint) -> cython.void:
+    channel: cython.int
+    for channel in range(3):
+        paint: cython.uint = (color >> 8 * channel) & 255
+        pixel[channel] = (pixel[channel] * (255 - opacity) + paint * opacity + 127) // 255
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _fill(image: Pixels, left: Index, top: Index, right: Index, bottom: Index, color: int64_t) -> cython.void:
+    x: Index
+    y: Index
+    opacity: cython.uint = color >> 24
+    for y in range(max(top, 0), min(bottom, image.shape[0])):
+        for x in range(max(left, 0), min(right, image.shape[1])):
+            _blend(cython.address(image[y, x, 0]), color, opacity)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _dashed_line(
+    image: Pixels, x: Index, y: Index, length: Index, upright: cython.bint, pen: cython.pointer[int64_t]
+) -> cython.void:
+    """Dashes are stretched so that the line begins and ends with one, which keeps a box's corners."""
+    width: Index = pen[0]
+    gap: Index = min(pen[2], length // 3)
+    grow: Index = pen[3]
+    period: Index = pen[1] + gap
+    dashes: Index = max(2, (length + gap + period // 2) // period) if gap > 0 else 1
+    dash: Index
+    for dash in range(dashes):
+        start: Index = dash * (length + gap) // dashes - grow
+        end: Index = (dash + 1) * (length + gap) // dashes - gap + grow
+        if upright:
+            _fill(image, x - grow, y + start, x + width + grow, y + end, pen[4])
+        else:
+            _fill(image, x + start, y - grow, x + end, y + width + grow, pen[4])
+
+
+def stroke(image: Pixels, rectangles: int32_t[:, ::1], pens: int64_t[:, ::1]) -> None:
+    """Line the inside of each rectangle. A pen is width, dash, gap, growth of each dash, and colour."""
+    row: Index
+    with cython.nogil:
+        for row in range(rectangles.shape[0]):
+            pen: cython.pointer[int64_t] = cython.address(pens[row, 0])
+            left: Index = rectangles[row, 0]
+            top: Index = rectangles[row, 1]
+            width: Index = rectangles[row, 2] - left
+            height: Index = rectangles[row, 3] - top
+            _dashed_line(image, left, top, width, False, pen)
+            if height > pen[0]:
+                _dashed_line(image, left, top + height - pen[0], width, False, pen)
+                _dashed_line(image, left, top, height, True, pen)
+                _dashed_line(image, left + width - pen[0], top, height, True, pen)
+
+
+def stamp(
+    image: Pixels, mask: uint8_t[:, ::1], left: Index, top: Index, ink: int64_t, paper: int64_t
+) -> None:
+    """Lay paper under the whole mask, then ink as thickly as the mask says."""
+    x: Index
+    y: Index
+    with cython.nogil:
+        if paper >> 24:
+            _fill(image, left, top, left + mask.shape[1], top + mask.shape[0], paper)
+        for y in range(max(-top, 0), min(mask.shape[0], image.shape[0] - top)):
+            for x in range(max(-left, 0), min(mask.shape[1], image.shape[1] - left)):
+                if mask[y, x]:
+                    _blend(cython.address(image[top + y, left + x, 0]), ink, mask[y, x])

@@ -1,0 +1,53 @@
+"""How thick lines and how large letters are, and what sets the outcomes apart besides colour."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from detect_eval.visual import palette
+from detect_eval.visual.overlay.text import SMALLEST_SIZE, paint
+
+COLORS = palette.OUTCOMES | {"truth": palette.PAPER}
+INK, WHITE, SHADE = paint(palette.INK), paint(palette.PAPER), paint(palette.INK, 0.8)
+
+
+class Style(NamedTuple):
+    font: int
+    line: int
+
+    @classmethod
+    def for_picture(cls, width: int, height: int, boxes: int = 0) -> "Style":
+        """In proportion to the picture, so that it reads the same at any resolution, and finer in a crowd."""
+        side = (width * height) ** 0.5 * max(0.55, min(1, 30 / max(boxes, 1)) ** 0.25)
+        least_line = 2 if boxes <= 60 and side >= 150 else 1
+        return cls(max(SMALLEST_SIZE, round(side / 50)), max(least_line, round(side / 270)))
+
+
+class Pen(NamedTuple):
+    """As the kernel takes it. Without a gap the line is solid, and `grow` widens each dash all round."""
+
+    width: int
+    dash: int
+    gap: int
+    grow: int
+    color: int
+
+
+@lru_cache(maxsize=1024)
+def pens(outcome: str, line: int, emphasis: int) -> tuple[Pen, Pen]:
+    """An edging that keeps the line visible on any background, and the line."""
+    thin = (line + 1) // 2
+    width = thin if outcome in ("truth", "ignored") or emphasis < 0 else line
+    unit = max(line, 2)
+    dash, gap = {"FP": (4 * unit, 2 * unit), "FN": (unit, unit), "ignored": (8 * unit, 2 * unit)}.get(
+        outcome, (1, 0)
+    )
+    pen = Pen(width, dash, gap, 0, paint(COLORS[outcome], 0.75 if emphasis < 0 else 1))
+    if emphasis > 0:
+        return Pen(width, 1, 0, thin + 1, INK), pen
+    is_faint = emphasis < 0 or outcome == "truth"
+    edging = (
+        paint(palette.PAPER, 0.6)
+        if outcome == "FP" and not is_faint
+        else paint(palette.INK, 0.25 if is_faint else 0.5)
+    )
+    return pen._replace(grow=(line + 2) // 4 or 1, color=edging), pen

@@ -1,0 +1,76 @@
+"""Text as coverage masks. Pillow shapes each word and digit once, and lines are put together from those."""
+
+import re
+from functools import cache, lru_cache
+from math import ceil
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from detect_eval.output import printable
+from detect_eval.visual import palette
+from detect_eval.visual.overlay import fonts
+
+Mask = NDArray[np.uint8]
+
+SMALLEST_SIZE = 9
+AT_LEAST, DOT, ELLIPSIS = "\N{GREATER-THAN OR EQUAL TO}", "\N{MIDDLE DOT}", "\N{HORIZONTAL ELLIPSIS}"
+_OWN_SIGNS = (AT_LEAST, DOT, ELLIPSIS)
+_PIECES = re.compile(r"[A-Za-z]+|.")
+
+
+@cache
+def paint(color: str, opacity: float = 1) -> int:
+    """A colour as the kernels take it."""
+    return int.from_bytes(bytes([round(255 * opacity), *palette.rgb(color)]))
+
+
+def line_height(size: int) -> int:
+    return round(1.3 * size)
+
+
+@lru_cache(maxsize=64)
+def _face(font: str | None, size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(font or fonts.default_font(), size)
+
+
+@lru_cache(maxsize=2048)
+def _shaped(text: str, size: int) -> Mask:
+    height, baseline = line_height(size), size
+    runs = [(text, None)] if text in _OWN_SIGNS else fonts.runs(text)
+    if not text.isascii():
+        # Stacked Thai and Devanagari marks reach past the Latin line, so shift it, or else shrink the text.
+        extents = [_face(font, size).getbbox(part, anchor="ls") for part, font in runs]
+        above, below = max(-extent[1] for extent in extents), max(extent[3] for extent in extents)
+        shrink = min(1, height / max(above + below, 1))
+        baseline = min(max(baseline, ceil(above * shrink)), height - int(below * shrink))
+        size = max(1, int(size * shrink))
+    widths = [_face(font, size).getlength(part) for part, font in runs]
+    canvas = Image.new("L", (round(sum(widths)), height))
+    for at, (part, font) in enumerate(runs):
+        ImageDraw.Draw(canvas).text((sum(widths[:at]), baseline), part, 255, _face(font, size), anchor="ls")
+    return np.array(canvas)
+
+
+@lru_cache(maxsize=512)
+def line(size: int, *phrases: str) -> Mask:
+    """The phrases on one line, with a space around each. `size` is the font's, in pixels."""
+    space = _shaped(" ", size)
+    masks = [space]
+    for phrase in phrases:
+        pieces = _PIECES.findall(phrase) if phrase.isascii() else [phrase]
+        masks += [_shaped(piece, size) for piece in pieces]
+        masks.append(space)
+    return np.concatenate(masks, axis=1)
+
+
+@lru_cache(maxsize=4096)
+def fitted(text: str, size: int, width: int) -> str:
+    """A user's text, made printable and cut short so that its line is at most that wide."""
+    text = printable(text[:200])
+    kept, short = len(text), text
+    while kept > 1 and (excess := line(size, short).shape[1] / max(width, 1)) > 1:
+        kept = max(1, min(kept - 1, int(kept / excess)))
+        short = text[:kept] + ELLIPSIS
+    return short
