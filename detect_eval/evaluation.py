@@ -127,7 +127,7 @@ class Evaluation:
             return curve(self._running(iou, label, level))
         index, outcomes = self._class_index(label), self.outcomes(iou)
         return area_level.roc_curve(
-            self._kept("area", iou, lambda: area_level.measure_coverage(outcomes)), index
+            self._kept("area", iou, lambda: area_level.measure_coverage(self.matcher, outcomes)), index
         )
 
     def froc_curve(self, iou: float = 0.5, label: Id | None = None) -> curves.FROCCurve:
@@ -241,7 +241,7 @@ class Evaluation:
         return None if label is None else find_class(self.truth.classes, label)
 
     def _running(self, iou: float, label: Id | None, level: str = "box") -> curves.RunningCounts:
-        count = curves.running_counts if level == "box" else image_level.running_counts
+        count = curves.running_counts if level == "box" else partial(image_level.running_counts, self.matcher)
         outcomes, index = self.outcomes(iou), self._class_index(label)
         return self._kept("running counts", (iou, index, level), lambda: count(outcomes, index))
 

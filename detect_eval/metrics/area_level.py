@@ -9,10 +9,10 @@ from detect_eval.dataset import Floats, Images, Rows
 from detect_eval.errors import InputError, plural, show
 from detect_eval.grouping import Groups, group_rows
 from detect_eval.kernels.coverage import cover
-from detect_eval.matching import Outcomes
+from detect_eval.matching import Matcher, Outcomes
 from detect_eval.metrics.arithmetic import ratio
 from detect_eval.metrics.curves import ROCCurve, area_under
-from detect_eval.metrics.selection import considered
+from detect_eval.metrics.selection import cases, complete_cases, considered
 from detect_eval.threads import map_groups
 
 THRESHOLDS = 101
@@ -28,17 +28,23 @@ class Coverage:
     """(classes, regions, levels) The area whose best prediction reaches exactly `level` thresholds."""
 
 
-def measure_coverage(outcomes: Outcomes) -> Coverage:
+def measure_coverage(matcher: Matcher, outcomes: Outcomes) -> Coverage:
     truth, predictions = outcomes.truth, outcomes.predictions
     sizes = _image_sizes(truth.images)
-    rows = np.flatnonzero(considered(outcomes))
+    rows, objects = np.flatnonzero(considered(outcomes)), np.flatnonzero(~matcher.roles.is_dropped)
+    image_areas = sizes.prod(axis=1)
+    whole = np.full(len(truth.classes), image_areas.sum())
+    if (complete := complete_cases(matcher)) is not None:  # elsewhere, nothing is known to be background
+        rows = rows[np.isin(cases(predictions, rows), complete)]
+        objects = objects[np.isin(cases(truth, objects), complete)]
+        whole = np.bincount(complete % len(whole), image_areas[complete // len(whole)], len(whole))
     scores = predictions.scores.take(rows)
     thresholds = _thresholds(scores)
     levels = np.searchsorted(thresholds, scores, side="right")
-    layer = np.concatenate([levels, _LEVELS + outcomes.counted], dtype=np.int32)
-    image = np.concatenate([predictions.image.take(rows), truth.image])
-    label = np.concatenate([predictions.label.take(rows), truth.label])
-    boxes = np.concatenate([predictions.boxes.take(rows, axis=0), truth.boxes])
+    layer = np.concatenate([levels, _LEVELS + outcomes.counted[objects]], dtype=np.int32)
+    image = np.concatenate([predictions.image.take(rows), truth.image.take(objects)])
+    label = np.concatenate([predictions.label.take(rows), truth.label.take(objects)])
+    boxes = np.concatenate([predictions.boxes.take(rows, axis=0), truth.boxes.take(objects, axis=0)])
     order = group_rows(label, len(truth.classes), group_rows(image, len(sizes)).rows).rows
     starts = _group_starts(image.take(order), label.take(order))
 
@@ -54,9 +60,9 @@ def measure_coverage(outcomes: Outcomes) -> Coverage:
     areas = np.zeros((len(truth.classes), 3, _LEVELS))
     for first_class, part in map_groups(cover_groups, starts):
         areas[first_class : first_class + len(part)] += part
-    uncovered = sizes.prod(axis=1).sum() - areas.sum(axis=(1, 2))
+    uncovered = whole - areas.sum(axis=(1, 2))
     # Rounding must not leave a sliver of background where objects fill every image.
-    areas[:, _BACKGROUND, 0] = np.where(uncovered > 1e-12 * sizes.prod(axis=1).sum(), uncovered, 0)
+    areas[:, _BACKGROUND, 0] = np.where(uncovered > 1e-12 * whole, uncovered, 0)
     return Coverage(thresholds, areas)
 
 
@@ -90,7 +96,8 @@ def _thresholds(scores: Floats) -> Floats:
     steps = np.arange(THRESHOLDS) / (THRESHOLDS - 1)
     if scores.min(initial=0) >= 0 and scores.max(initial=1) <= 1:
         return steps
-    thresholds: Floats = np.maximum.accumulate(scores.min() * (1 - steps) + scores.max() * steps)
+    low, high = scores.min(), scores.max()
+    thresholds: Floats = np.maximum.accumulate(low * (1 - steps) + high * steps).clip(low, high)
     return thresholds
 
 

@@ -135,10 +135,3 @@ def froc_curve(counts: RunningCounts, images: int) -> FROCCurve:
     sampled = miss_rate[np.searchsorted(fppi, REFERENCE_FPPI, side="right") - 1]
     log_average = float(np.exp(np.log(np.maximum(sampled, LEAST_MISS_RATE)).mean()))
     return FROCCurve(fppi, recall, miss_rate, np.append(np.inf, counts.score), log_average)
-
-
-def best_f_score_threshold(counts: RunningCounts, beta: float = 1) -> float | None:
-    """The highest score at which F-beta peaks, or None without any prediction that counts."""
-    if not len(counts.score):
-        return None
-    return float(counts.score[np.argmax(f_score(counts.tp, counts.fp, counts.objects - counts.tp, beta))])

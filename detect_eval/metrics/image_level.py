@@ -5,47 +5,52 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.dataset import Dataset, Flags, Indexer
+from detect_eval.dataset import Flags
 from detect_eval.grouping import group_rows
 from detect_eval.kernels.sorting import rank_in_class
-from detect_eval.matching import Outcomes
+from detect_eval.matching import Matcher, Outcomes
 from detect_eval.metrics import curves
 from detect_eval.metrics.counts import Counts
 from detect_eval.metrics.curves import PRCurve, ROCCurve, RunningCounts
-from detect_eval.metrics.selection import considered, valid_score
+from detect_eval.metrics.selection import cases, complete_cases, considered, valid_score
 
 
-def running_counts(outcomes: Outcomes, label: int | None) -> RunningCounts:
+def running_counts(matcher: Matcher, outcomes: Outcomes, label: int | None) -> RunningCounts:
     """Over the cases (image, class) that have a prediction. One with only ignored objects is left out."""
     truth, predictions = outcomes.truth, outcomes.predictions
     of_class = np.ones(len(truth), bool) if label is None else truth.label == label
-    present = np.unique(_cases(truth, of_class & outcomes.counted))
-    unclear = np.setdiff1d(_cases(truth, of_class & ~outcomes.counted), present)
+    present = np.unique(cases(truth, of_class & outcomes.counted))
+    annotated = np.unique(cases(truth, of_class & ~matcher.roles.is_dropped))
+    unclear = np.setdiff1d(annotated, present, assume_unique=True)
 
     rows = outcomes.ranking.by_image.rows if label is None else outcomes.ranking.by_class[label]
     by_image = group_rows(predictions.image, len(truth.images), rows[considered(outcomes).take(rows)])
     rank, seen = np.empty(len(predictions), np.int32), np.zeros(len(truth.classes), np.int32)
     rank_in_class(by_image.rows, by_image.starts, predictions.label, seen, rank)
     best = by_image.rows[rank.take(by_image.rows) == 0]
-    cases = _cases(predictions, best)
+    scored = cases(predictions, best)
     is_judged, is_present = np.zeros((2, len(predictions)), bool)
-    is_judged[best], is_present[best] = ~_among(cases, unclear), _among(cases, present)
+    is_judged[best], is_present[best] = ~_among(scored, unclear), _among(scored, present)
 
     ranked = outcomes.ranking.ranked(label)
     ranked = ranked[is_judged.take(ranked)]
-    total = len(truth.images) * (len(truth.classes) if label is None else 1)
-    negatives = total - len(present) - len(unclear)
+    negatives = _negatives(matcher, label, annotated)
     return curves.count_down(
         predictions.scores.take(ranked), is_present.take(ranked), len(present), negatives
     )
 
 
-def _cases(boxes: Dataset, rows: Indexer) -> NDArray[np.int64]:
-    return boxes.image[rows].astype(np.int64) * len(boxes.classes) + boxes.label[rows]
+def _negatives(matcher: Matcher, label: int | None, annotated: NDArray[np.int64]) -> int:
+    """How many cases are known to hold no object."""
+    images, classes = len(matcher.truth.images), len(matcher.truth.classes)
+    if (complete := complete_cases(matcher)) is None:
+        return images * (classes if label is None else 1) - len(annotated)
+    empty = np.setdiff1d(complete, annotated)
+    return len(empty) if label is None else int(np.count_nonzero(empty % classes == label))
 
 
-def _among(cases: NDArray[np.int64], ascending: NDArray[np.int64]) -> Flags:
-    is_among: Flags = np.append(ascending, -1).take(np.searchsorted(ascending, cases)) == cases
+def _among(wanted: NDArray[np.int64], ascending: NDArray[np.int64]) -> Flags:
+    is_among: Flags = np.append(ascending, -1).take(np.searchsorted(ascending, wanted)) == wanted
     return is_among
 
 

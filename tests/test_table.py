@@ -1,0 +1,60 @@
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import prediction, random_scene, truth_of
+
+import detect_eval as de
+from detect_eval import table as table_module
+
+BOX = [0, 0, 10, 10]
+
+
+@pytest.mark.parametrize("name", ["per_class", "per_image", "matches"])
+def test_tables_reach_pandas_directly_and_through_csv(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(table_module, "ROWS_PER_BLOCK", 4)
+    result = de.evaluate(*random_scene(0))
+    table = result.per_class if name == "per_class" else getattr(result, name)()
+    frame = pd.DataFrame(table)
+    assert frame.shape == (len(table), len(table.columns))
+    table.to_csv(tmp_path / "table.csv")
+    read = pd.read_csv(tmp_path / "table.csv")
+    pd.testing.assert_frame_equal(read, frame, rtol=1e-12)
+
+
+def test_no_text_becomes_a_formula_and_numbers_stay_numbers(tmp_path):
+    formulas, others = ["=1+1", "+1", "-x", "@SUM(A1)", "\t=1", " =1"], ['a,"b"\nc', "แมว", "a;=1"]
+    de.Table({"=name": formulas + others, "value": [-1.5] * 8 + [np.nan]}).to_csv(tmp_path / "table.csv")
+    with (tmp_path / "table.csv").open(encoding="utf-8-sig", newline="") as file:
+        names, values = zip(*csv.reader(file), strict=True)
+    assert list(names) == [f"'{text}" for text in ["=name", *formulas]] + others
+    assert list(values) == ["value", *["-1.5"] * 8, ""]
+
+
+def test_rows_columns_and_filters():
+    table = de.Table({"label": ["cat", "dog", "cat"], "count": [1, 2, 3]})
+    assert table[-1] == {"label": "cat", "count": 3}
+    assert table.where(label="cat")["count"].tolist() == [1, 3]
+    with pytest.raises(de.InputError, match="one of label, count"):
+        table["AP"]
+
+
+def test_notebook_display_keeps_names_as_text():
+    truth = truth_of(BOX, classes=["<b>$cat$</b>"])
+    truth["images"][0]["tag"] = "<i>"
+    html = (
+        de.evaluate(truth, [prediction(BOX), prediction(BOX, label="<u>")])
+        .slice_by("tag")["<i>"]
+        ._repr_html_()
+    )
+    assert "Protocol coco" in html
+    assert "<td>1.000</td>" in html
+    assert all(f"<{tag}>" not in html and f"&lt;{tag}&gt;" in html for tag in "biu")
+    assert "$cat$" not in html
+
+
+def test_notebook_display_says_when_it_shows_a_part():
+    html = de.Table({"row": np.arange(1000)})._repr_html_()
+    assert html.count("<td>") == 30
+    assert "The first 30 of 1,000 rows" in html
