@@ -50,7 +50,7 @@ class Protocol:
     """The defaults are COCO's rules."""
 
     name: str
-    tasks: tuple[str, ...] = ("bbox", "segm", "keypoints", "obb")
+    tasks: tuple[str, ...] = ("bbox", "segm", "boundary", "keypoints", "obb")
     """The tasks for which it has a meaning. The first is the default."""
 
     # linspace gives pycocotools' exact values, such as 0.8999999999999999.
@@ -82,7 +82,7 @@ class Protocol:
     sizes: tuple[SizeRange, ...] = COCO_SIZES
     """The first range is the one behind the headline metrics, the counts and the curves."""
     size_from_box: bool = False
-    """Whether a predicted mask or pose that comes with a box takes its size from that box."""
+    """Whether a predicted mask that comes with a box takes its size from that box."""
     recall_by_threshold: bool = False
     """Whether the summary has AR, AR50 and AR75, as COCO's has for keypoints."""
     frequency_groups: bool = False
@@ -152,7 +152,7 @@ def _listed(values: object, parameter: str, most: int) -> list[object]:
 COCO = Protocol("coco")
 VOC12 = Protocol(
     "voc12",
-    tasks=("bbox", "segm", "obb"),
+    tasks=("bbox", "segm", "boundary", "obb"),
     iou=(0.5,),
     inclusive_pixels=True,
     max_dets=(NO_CAP,),
@@ -170,7 +170,7 @@ VOC07 = replace(
 DOTA = replace(VOC07, name="dota", tasks=("obb",), comparison="above", inclusive_pixels=False)
 LVIS = Protocol(
     "lvis",
-    tasks=("bbox", "segm"),
+    tasks=("bbox", "segm", "boundary"),
     max_dets=(300,),
     cap_scope="image",
     crowds="ordinary",
@@ -183,7 +183,7 @@ LVIS_FIXED = replace(LVIS, name="lvis-fixed", max_dets=(10_000,), cap_scope="cla
 OPEN_IMAGES = replace(
     VOC12,
     name="openimages",
-    tasks=("bbox", "segm"),
+    tasks=("bbox", "segm", "boundary"),
     inclusive_pixels=False,
     crowds="group",
     ignore_flags=False,

@@ -9,6 +9,7 @@ from detect_eval.dataset import Dataset, Flags, Floats, Rows
 from detect_eval.errors import InputError, show
 from detect_eval.ids import as_id, id_array, locate
 from detect_eval.protocols import Protocol
+from detect_eval.shapes import Poses
 
 ABSENT_CLASSES, PRESENT_CLASSES = "neg_category_ids", "pos_category_ids"
 PARTLY_LABELLED_CLASSES = "not_exhaustive_category_ids"
@@ -26,6 +27,8 @@ class Roles:
     """For each object: whether it is treated as not being there."""
     can_be_false: Flags
     """For each prediction: whether it is a false positive when it matches nothing."""
+    complete_cases: NDArray[np.int64] | None
+    """Sorted image * classes + class, where an image is fully labelled for a class. None if all are."""
 
     @classmethod
     def under(cls, protocol: Protocol, truth: Dataset, predictions: Dataset) -> "Roles":
@@ -37,14 +40,21 @@ class Roles:
         flagged = truth.ignore if protocol.ignore_flags and truth.ignore is not None else none
         is_dropped = crowds_as("dropped") | (truth.area == 0 if protocol.drop_empty else none)
         can_be_false = predictions.area > 0 if protocol.drop_empty else np.ones(len(predictions), bool)
-        if protocol.verified_labels != "unused":
-            can_be_false &= _is_fully_labelled(protocol, truth[~is_dropped], predictions)
+        complete = (
+            None if protocol.verified_labels == "unused" else _complete_cases(protocol, truth[~is_dropped])
+        )
+        if complete is not None:
+            can_be_false &= np.isin(
+                predictions.image * np.int64(len(truth.classes)) + predictions.label, complete
+            )
+        unlabelled = ~truth.shapes.is_labelled if isinstance(truth.shapes, Poses) else none
         return cls(
-            counts=~(crowds_as("region", "difficult") | flagged | is_dropped),
+            counts=~(crowds_as("region", "difficult") | flagged | unlabelled | is_dropped),
             is_region=crowds_as("region", "group"),
             is_shared=crowds_as("region", "group", "difficult") | (none if protocol.next_best else flagged),
             is_dropped=is_dropped,
             can_be_false=can_be_false,
+            complete_cases=complete,
         )
 
     def without_dropped(self, prediction: Rows, candidate: Rows, iou: Floats) -> tuple[Rows, Rows, Floats]:
@@ -56,23 +66,22 @@ def has_verified_labels(truth: Dataset) -> bool:
     return any(ABSENT_CLASSES in image or PRESENT_CLASSES in image for image in truth.images.attributes())
 
 
-def _is_fully_labelled(protocol: Protocol, truth: Dataset, predictions: Dataset) -> Flags:
-    """For each prediction, whether its image was checked for its class, with every such object marked."""
+def _complete_cases(protocol: Protocol, truth: Dataset) -> NDArray[np.int64] | None:
+    """The images and classes that were checked, with every such object marked."""
     if not has_verified_labels(truth):
         if protocol.verified_labels == "required" and len(truth.images):
             raise InputError(
                 f'The {protocol.name} protocol needs "{ABSENT_CLASSES}" for the images, and '
                 f"{truth.origin.name} has none. Use LVIS ground truth, or coco for fully labelled images."
             )
-        return np.ones(len(predictions), bool)
+        return None
     classes = np.int64(len(truth.classes))
     checked = [
         truth.image * classes + truth.label,
         _listed(truth, ABSENT_CLASSES),
         _listed(truth, PRESENT_CLASSES),
     ]
-    complete = np.setdiff1d(np.concatenate(checked), _listed(truth, PARTLY_LABELLED_CLASSES))
-    return np.isin(predictions.image * classes + predictions.label, complete)
+    return np.setdiff1d(np.concatenate(checked), _listed(truth, PARTLY_LABELLED_CLASSES))
 
 
 def _listed(truth: Dataset, key: str) -> NDArray[np.int64]:

@@ -7,6 +7,7 @@ there without comparing positions. Helpers take a position and return the next o
 
 import cython
 from cython import Py_ssize_t as Index
+from cython.cimports.libc.math import NAN
 from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint64_t
 from cython.cimports.libc.string import memcmp, memcpy, memset
 
@@ -18,6 +19,9 @@ KEY_BYTES = 32
 
 # What a field holds. A positive shape is the length of an array of numbers.
 INTEGER, NUMBER = -1, 0
+# A value of any length. Its two cells span the number pool, for an array of numbers or of such arrays
+# (each then followed by NaN), or as (~start, end) the text pool, for an object, which is kept as written.
+RAGGED = -2
 # A cell's mark: read into the column, absent, or (from FIRST_ODD on) left for Python's json.
 PLAIN, MISSING, FIRST_ODD = 0, 1, 2
 # Why a scan stopped.
@@ -193,8 +197,8 @@ def _nearest_double(digits: uint64_t, power: Index) -> uint64_t:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _read_number(text: Text, at: Index, cell: cython.pointer[uint64_t]) -> Index:
-    """Store a number's bits as Python would round it. Returns 0 for anything left to Python."""
+def _read_number(text: Text, at: Index, number: cython.p_double) -> Index:
+    """Store a number as Python would round it. Returns 0 for anything left to Python."""
     negative: cython.bint = text[at] == ord("-")
     if negative:
         at += 1
@@ -240,7 +244,7 @@ def _read_number(text: Text, at: Index, cell: cython.pointer[uint64_t]) -> Index
             return 0
     if negative and (digits or at > whole_end):  # "-0" is the integer 0, which has no sign
         bits |= cython.cast(uint64_t, 1) << 63
-    cell[0] = bits
+    memcpy(number, cython.address(bits), 8)
     return at
 
 
@@ -263,26 +267,42 @@ def _read_integer(text: Text, at: Index, cell: cython.pointer[uint64_t]) -> Inde
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def _read_numbers(
+    text: Text, at: Index, numbers: cython.p_double, count: cython.pointer[Index], most: Index
+) -> Index:
+    """Append an array of numbers, while count is below `most`. Returns 0 for anything else."""
+    if text[at] != ord("["):
+        return 0
+    at = _skip_space(text, at + 1)
+    if text[at] == ord("]"):
+        return at + 1
+    filled: Index = count[0]
+    while filled < most:
+        at = _read_number(text, at, numbers + filled)
+        if at == 0:
+            break
+        filled += 1
+        at = _skip_space(text, at)
+        if text[at] != ord(","):
+            count[0] = filled
+            return at + 1 if text[at] == ord("]") else 0
+        at = _skip_space(text, at + 1)
+    return 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def _read_cell(text: Text, at: Index, shape: Index, cell: cython.pointer[uint64_t]) -> Index:
     """Read a value of the expected shape. Returns 0 if it is anything else."""
     if shape < 0:
         return _read_integer(text, at, cell)
-    if shape > 0:
-        if text[at] != ord("["):
-            return 0
-        at = _skip_space(text, at + 1)
-    element: Index = 0
-    while True:
-        at = _read_number(text, at, cell + element)
-        if at == 0 or shape == 0:
-            return at
-        at = _skip_space(text, at)
-        element += 1
-        if element == shape:
-            return at + 1 if text[at] == ord("]") else 0
-        if text[at] != ord(","):
-            return 0
-        at = _skip_space(text, at + 1)
+    if shape == 0:
+        return _read_number(text, at, cython.cast(cython.p_double, cell))
+    count: Index = 0
+    at = _read_numbers(text, at, cython.cast(cython.p_double, cell), cython.address(count), shape)
+    return at if count == shape else 0
 
 
 @cython.cfunc
@@ -444,10 +464,12 @@ class RecordScanner:
     """Fills one block of columns.
 
     keys:     (fields, KEY_BYTES) names of ASCII letters, digits and underscores, in quotes, zero-padded
-    shapes:   (fields,) INTEGER, NUMBER or an array's length
-    cells:    field f's block starts at cell_starts[f], with max(shape, 1) cells a row
+    shapes:   (fields,) INTEGER, NUMBER, RAGGED or an array's length
+    cells:    field f's block starts at cell_starts[f], with max(abs(shape), 1) cells a row
     marks:    (fields, rows) PLAIN, MISSING, or FIRST_ODD plus an index among the odd values
     odd_text: as long as the text; receives the odd values, each followed by a comma
+
+    A RAGGED field needs `text_pool`, as long as the text, and `number_pool`, half as long plus 2.
     """
 
     keys: cython.const[uint8_t][:, ::1]
@@ -456,6 +478,10 @@ class RecordScanner:
     cells: uint64_t[::1]
     marks: int32_t[:, ::1]
     odd_text: uint8_t[::1]
+    number_pool = cython.declare(cython.double[::1], visibility="public")
+    text_pool = cython.declare(uint8_t[::1], visibility="public")
+    pooled_numbers = cython.declare(Index, visibility="readonly")
+    pooled_bytes = cython.declare(Index, visibility="readonly")
     rows = cython.declare(Index, visibility="readonly")
     odd_count = cython.declare(Index, visibility="readonly")
     odd_bytes = cython.declare(Index, visibility="readonly")
@@ -482,7 +508,7 @@ class RecordScanner:
         just past its bracket. If the text is DAMAGED, `fault` says where.
         """
         self.odd_text = odd_text
-        self.rows = self.odd_count = self.odd_bytes = 0
+        self.rows = self.odd_count = self.odd_bytes = self.pooled_numbers = self.pooled_bytes = 0
         memset(self.recent_length, 0, cython.sizeof(self.recent_length))
         with cython.nogil:
             status: cython.int = self._scan(cython.address(text[0]), at, stop)
@@ -585,14 +611,56 @@ class RecordScanner:
     @cython.exceptval(check=False)
     def _read_field(self, text: Text, at: Index, field: Index, row: Index) -> Index:
         shape: Index = self.shapes[field]
-        cell: Index = self.cell_starts[field] + row * max(shape, 1)
-        end: Index = _read_cell(text, at, shape, cython.address(self.cells[cell]))
+        cell: Index = self.cell_starts[field] + row * max(shape, -shape, 1)
+        end: Index
+        if shape == -2:
+            end = self._read_ragged(text, at, cython.address(self.cells[cell]))
+        else:
+            end = _read_cell(text, at, shape, cython.address(self.cells[cell]))
         if end:
             self.marks[field, row] = 0
             return end
         end = _skip_value(text, at, 2)
         if end >= 0:
             self.marks[field, row] = self._keep_odd(text + at, end - at)
+        return end
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _read_ragged(self, text: Text, at: Index, span: cython.pointer[uint64_t]) -> Index:
+        """Returns 0 for a value of another kind."""
+        end: Index
+        if text[at] == ord("{"):
+            end = _skip_value(text, at, 2)
+            if end < 0:
+                return 0
+            memcpy(cython.address(self.text_pool[self.pooled_bytes]), text + at, end - at)
+            span[0], span[1] = ~self.pooled_bytes, self.pooled_bytes + end - at
+            self.pooled_bytes += end - at
+            return end
+        pool: cython.p_double = cython.address(self.number_pool[0])
+        count: Index = self.pooled_numbers
+        if text[at] != ord("["):
+            return 0
+        end = _skip_space(text, at + 1)
+        if text[end] != ord("["):
+            end = _read_numbers(text, at, pool, cython.address(count), self.number_pool.shape[0])
+        else:
+            while True:
+                end = _read_numbers(text, end, pool, cython.address(count), self.number_pool.shape[0])
+                if end == 0:
+                    return 0
+                pool[count] = NAN
+                count += 1
+                end = _skip_space(text, end)
+                if text[end] != ord(","):
+                    break
+                end = _skip_space(text, end + 1)
+            end = end + 1 if text[end] == ord("]") else 0
+        if end:
+            span[0], span[1] = self.pooled_numbers, count
+            self.pooled_numbers = count
         return end
 
     @cython.cfunc

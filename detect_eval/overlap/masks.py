@@ -1,0 +1,166 @@
+"""Mask IoU, on run-length text. Polygons are rasterised exactly as pycocotools does it."""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.dataset import Dataset, Flags, Floats, Role, Rows
+from detect_eval.errors import InputError, show
+from detect_eval.kernels import masks as kernel
+from detect_eval.overlap.regions import RegionOverlap, check_polygons
+from detect_eval.shapes import Masks, Polygons, Spans, spans_of
+from detect_eval.threads import map_groups
+
+MOST_PIXELS = 2**32 - 1  # what the run-length code can hold
+FARTHEST_CORNER = 1e8
+MOST_EDGES = 20_000_000
+EDGES_PER_ROW = 8  # the work that threads.ROWS_PER_TASK counts as one row
+
+
+def prepare(truth: Dataset, predictions: Dataset, size_from_box: bool = False) -> tuple[Dataset, Dataset]:
+    """Both joined Datasets with every mask as text, its tight box as the box, and its area as the default."""
+    sides: list[tuple[Dataset, Role]] = [(truth, "truth"), (predictions, "predictions")]
+    given = [_given_masks(dataset, role) for dataset, role in sides]
+    sizes = np.zeros((len(truth.images), 2), np.int64)
+    if truth.images.sizes is not None:
+        sizes[:] = np.nan_to_num(truth.images.sizes[:, ::-1]).clip(max=MOST_PIXELS).round()
+    for dataset, masks in zip((truth, predictions), given, strict=True):
+        # An image of unknown size takes that of its first mask.
+        rows = np.flatnonzero((sizes[dataset.image, 0] == 0) & (masks.sizes[:, 0] > 0))[::-1]
+        sizes[dataset.image[rows]] = masks.sizes[rows]
+
+    prepared = []
+    for (dataset, role), masks in zip(sides, given, strict=True):
+        masks, boxes = _measured(dataset, _as_text(dataset, masks, sizes.take(dataset.image, axis=0)))
+        area = cast(Floats, masks.area)
+        if role == "truth" and dataset.stated_area is not None:
+            area = np.where(np.isnan(dataset.stated_area), area, dataset.stated_area)
+        elif role == "predictions" and size_from_box:
+            area = np.where(np.isnan(dataset.area), area, dataset.area)
+        prepared.append(replace(dataset, shapes=masks, boxes=boxes, stated_area=area))
+    return prepared[0], prepared[1]
+
+
+def _given_masks(dataset: Dataset, role: Role) -> Masks:
+    shapes = Masks.of_polygons(dataset.shapes) if isinstance(dataset.shapes, Polygons) else dataset.shapes
+    if not len(dataset):
+        return Masks.of_texts([], [])
+    if not isinstance(shapes, Masks):
+        raise InputError(
+            f"{dataset.origin.name} has no masks (no segmentation). Score it with the task bbox."
+        )
+    if shapes.polygons is not None:
+        # A model may find an empty mask, but a labelled object has a shape.
+        empty: Flags = (shapes.sizes[:, 0] == 0) & (np.diff(shapes.polygons.spans)[:, 0] < 6)
+        if empty.any() if role == "truth" else empty.all():
+            cause = "it has no mask: its segmentation is empty or has under 3 corners."
+            raise dataset.origin.error(np.argmax(empty), f"{cause} Give it one, or score with the task bbox.")
+    return shapes
+
+
+def _as_text(dataset: Dataset, masks: Masks, sizes: NDArray[np.int64]) -> Masks:
+    """`sizes` is that of each row's image."""
+    is_text = masks.sizes[:, 0] > 0
+    for faulty, cause in [
+        (sizes[:, 0] == 0, "its polygon needs the size of image {id}. Give the image's width and height."),
+        (
+            sizes.prod(axis=1, dtype=float) > MOST_PIXELS,
+            "image {id} is past the limit of 2**32 pixels. Tile it.",
+        ),
+        (
+            is_text & (masks.sizes != sizes).any(axis=1),
+            "its mask has height and width {mask}, but image {id} has {image}. Resize masks to the image.",
+        ),
+    ]:
+        if faulty.any():
+            row = int(np.argmax(faulty))
+            facts = {"mask": masks.sizes[row].tolist(), "image": sizes[row].tolist()}
+            raise dataset.origin.error(
+                row, cause.format(id=show(dataset.images.ids.item(dataset.image[row])), **facts)
+            )
+    if masks.polygons is None or is_text.all():
+        return Masks(masks.text, masks.spans, sizes)
+
+    check_polygons(dataset, masks.polygons, FARTHEST_CORNER)
+    rows = np.flatnonzero(~is_text)
+    texts, lengths = _rasterized(dataset, rows, masks.polygons[rows], sizes[rows])
+    spans = masks.spans.copy()
+    spans[rows] = spans_of(lengths, len(masks.text))
+    return Masks(np.concatenate([masks.text, *texts]), spans, sizes)
+
+
+def _rasterized(
+    dataset: Dataset, rows: NDArray[np.intp], polygons: Polygons, sizes: NDArray[np.int64]
+) -> tuple[list[NDArray[np.uint8]], NDArray[np.int64]]:
+    edges, lengths = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    kernel.most_edges(polygons.points, polygons.spans, sizes, edges)
+    if edges.max() > MOST_EDGES:
+        cause = f"its outline crosses more than {MOST_EDGES:,} pixel columns, the limit. Simplify it."
+        raise dataset.origin.error(rows[np.argmax(edges)], cause)
+
+    def rasterize(first: int, last: int) -> NDArray[np.uint8]:
+        part = slice(first, last)
+        scratch = np.empty((5, edges[part].max()), np.int64)
+        text = np.empty(kernel.LONGEST_RUN_TEXT * edges[part].sum(), np.uint8)
+        kernel.rasterize(polygons.points, polygons.spans[part], sizes[part], scratch, text, lengths[part])
+        return text[: lengths[part].sum()].copy()
+
+    return map_groups(rasterize, _work_starts(edges)), lengths
+
+
+def _work_starts(edges: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.append(0, np.cumsum(edges) // EDGES_PER_ROW)
+
+
+def _longest(spans: Spans) -> int:
+    return int((spans[:, 1] - spans[:, 0]).max(initial=1))
+
+
+def _measured(dataset: Dataset, masks: Masks) -> tuple[Masks, Floats]:
+    area, boxes = np.empty(len(dataset)), np.empty((len(dataset), 4))
+
+    def measure(first: int, last: int) -> None:
+        part = slice(first, last)
+        scratch = np.empty(_longest(masks.spans[part]) + 1, np.int64)
+        kernel.measure(masks.text, masks.spans[part], masks.sizes[part], scratch, area[part], boxes[part])
+
+    map_groups(measure, _work_starts(masks.spans[:, 1] - masks.spans[:, 0]))
+    if (area < 0).any():
+        row = int(np.argmax(area < 0))
+        height, width = masks.sizes[row]
+        cause = (
+            f"its RLE is damaged: the counts do not add up to a mask of height {height} and width {width}."
+        )
+        raise dataset.origin.error(row, f"{cause} Encode it again, as with pycocotools.mask.encode.")
+    return replace(masks, area=area), boxes
+
+
+def pixels_in_box(dataset: Dataset, row: int) -> Flags:
+    """A prepared row's mask, cut to its box: (height, width)."""
+    masks = cast(Masks, dataset.shapes)
+    image_height, image_width = masks.sizes[row].tolist()
+    left, top, width, height = dataset.boxes[row].astype(np.int64).tolist()
+    edges = np.empty(_longest(masks.spans[row : row + 1]) + 1, np.int64)
+    start, end = masks.spans[row].tolist()
+    edges = edges[: kernel.decode(masks.text, start, end, image_height * image_width, edges)]
+    column, line = np.divmod(edges, image_height)
+    cuts = ((column - left) * height + (line - top).clip(0, height)).clip(0, width * height)
+    runs = np.diff(cuts, prepend=0, append=width * height)
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height).T
+
+
+class MaskOverlap(RegionOverlap):
+    def __init__(self, truth: Dataset, predictions: Dataset) -> None:
+        self.object_masks, self.predicted_masks = cast(Masks, truth.shapes), cast(Masks, predictions.shapes)
+        areas = cast(Floats, self.object_masks.area), cast(Floats, self.predicted_masks.area)
+        super().__init__(truth, predictions, *areas)
+
+    def shared_area(self, prediction: Rows, candidate: Rows) -> Floats:
+        ours, theirs = self.predicted_masks[prediction], self.object_masks[candidate]
+        scratch = np.empty((2, max(_longest(ours.spans), _longest(theirs.spans)) + 1), np.int64)
+        shared = np.empty(len(prediction))
+        pixels = ours.sizes[:, 0] * ours.sizes[:, 1]
+        kernel.shared_pixels(ours.text, ours.spans, theirs.text, theirs.spans, pixels, scratch, shared)
+        return shared

@@ -1,0 +1,128 @@
+"""Exact IoU of rotated boxes and other polygons.
+
+Convex rings of up to four corners are clipped in a kernel, and everything else goes to shapely. A ring that
+crosses itself covers what it encloses an odd number of times. One without area overlaps nothing.
+"""
+
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.dataset import Dataset, Flags, Floats, Rows
+from detect_eval.errors import InputError
+from detect_eval.kernels import polygons as kernel
+from detect_eval.overlap.regions import RegionOverlap, check_polygons
+from detect_eval.shapes import Masks, Polygons
+
+FARTHEST_CORNER = 1e50  # products of two areas stay finite
+
+
+def prepare(truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
+    """Both joined Datasets with each polygon's upright box as the box, and its area as the default."""
+    return _prepared(truth), _prepared(predictions)
+
+
+def _prepared(dataset: Dataset) -> Dataset:
+    polygons = _given_polygons(dataset)
+    check_polygons(dataset, polygons, FARTHEST_CORNER)
+    is_convex, area, boxes = np.empty(len(dataset), bool), np.empty(len(dataset)), np.empty((len(dataset), 4))
+    kernel.measure(polygons.points, polygons.spans, is_convex.view(np.uint8), area, boxes)
+    if not is_convex.all():
+        import shapely
+
+        area[~is_convex] = shapely.area(_geometries(polygons[~is_convex]))
+    stated = (
+        area
+        if dataset.stated_area is None
+        else np.where(np.isnan(dataset.stated_area), area, dataset.stated_area)
+    )
+    return replace(
+        dataset, shapes=replace(polygons, area=area, is_convex=is_convex), boxes=boxes, stated_area=stated
+    )
+
+
+def _given_polygons(dataset: Dataset) -> Polygons:
+    shapes = dataset.shapes
+    if not len(dataset):
+        return Polygons.of_rings([])
+    if isinstance(shapes, Masks):
+        if (shapes.sizes > 0).any():
+            cause = "it has an RLE mask, but the task obb takes polygons. Score it with the task segm."
+            raise dataset.origin.error(np.argmax(shapes.sizes[:, 0] > 0), cause)
+        shapes = shapes.polygons
+    if not isinstance(shapes, Polygons):
+        raise InputError(
+            f"{dataset.origin.name} has no rotated boxes or polygons. Score it with the task bbox."
+        )
+    if (blank := shapes.spans[:, 1] - shapes.spans[:, 0] < 2).any():
+        raise dataset.origin.error(
+            np.argmax(blank), "it has no polygon. Give it one, or score with the task bbox."
+        )
+    return shapes
+
+
+def _geometries(polygons: Polygons) -> NDArray[Any]:
+    """One valid shapely geometry a row."""
+    import shapely
+
+    lengths = polygons.spans[:, 1] - polygons.spans[:, 0]
+    row = np.repeat(np.arange(len(lengths)), lengths)
+    values = polygons.points[np.arange(len(row)) + (polygons.spans[:, 1] - np.cumsum(lengths))[row]]
+    is_break = np.isnan(values)
+    ring = (np.cumsum(is_break) + row)[~is_break][::2]
+    is_used = np.bincount(ring)[ring] >= 3
+    corners, row, ring = (
+        values[~is_break].reshape(-1, 2)[is_used],
+        row[~is_break][::2][is_used],
+        ring[is_used],
+    )
+    _, first_corner, ring = np.unique(ring, return_index=True, return_inverse=True)
+
+    geometries = np.full(len(lengths), shapely.Polygon(), dtype=object)
+    if len(corners):
+        parts = np.asarray(shapely.polygons(shapely.linearrings(corners, indices=ring)))
+        for at in np.flatnonzero(~shapely.is_valid(parts)):
+            parts[at] = _enclosed(parts[at])
+        owner = row[first_corner]
+        geometries[owner] = parts
+        for shared in np.flatnonzero(np.bincount(owner) > 1):
+            geometries[shared] = shapely.union_all(
+                parts[slice(*np.searchsorted(owner, [shared, shared + 1]))]
+            )
+    return geometries
+
+
+def _enclosed(invalid: Any) -> Any:
+    """What a ring that touches or crosses itself encloses, without leftover lines and points."""
+    import shapely
+
+    pieces = shapely.get_parts(shapely.get_parts(shapely.make_valid(invalid)))
+    return shapely.MultiPolygon([piece for piece in pieces if piece.area > 0])
+
+
+class PolygonOverlap(RegionOverlap):
+    def __init__(self, truth: Dataset, predictions: Dataset) -> None:
+        self.objects, self.predicted = cast(Polygons, truth.shapes), cast(Polygons, predictions.shapes)
+        super().__init__(
+            truth, predictions, cast(Floats, self.objects.area), cast(Floats, self.predicted.area)
+        )
+
+    def shared_area(self, prediction: Rows, candidate: Rows) -> Floats:
+        convex = (
+            cast(Flags, self.predicted.is_convex)[prediction] & cast(Flags, self.objects.is_convex)[candidate]
+        )
+        ours, theirs = self.predicted.spans[prediction[convex]], self.objects.spans[candidate[convex]]
+        shared, clipped = np.empty(len(prediction)), np.empty(len(ours))
+        kernel.shared_area(self.predicted.points, ours, self.objects.points, theirs, clipped)
+        shared[convex] = clipped
+        if not convex.all():
+            import shapely
+
+            sides = []
+            for polygons, rows in [(self.predicted, prediction), (self.objects, candidate)]:
+                distinct, place = np.unique(rows[~convex], return_inverse=True)
+                sides.append(_geometries(polygons[distinct])[place])
+            shared[~convex] = shapely.area(shapely.intersection(sides[0], sides[1]))
+        return shared

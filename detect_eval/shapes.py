@@ -1,0 +1,115 @@
+"""Geometry beyond the box, for `Dataset.shapes`. Rows point into pools, so a subset copies no geometry."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from detect_eval.dataset import Flags, Floats, Indexer
+
+Spans: TypeAlias = NDArray[np.int64]
+"""(rows, 2) Where each row's part of a pool starts and ends."""
+
+
+def spans_of(lengths: ArrayLike, start: int = 0) -> Spans:
+    """For parts that lie one after another."""
+    ends = start + np.cumsum(lengths, dtype=np.int64)
+    return np.stack([ends - np.asarray(lengths, np.int64), ends], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Polygons:
+    """Any number of rings a row, which together cover it."""
+
+    points: Floats
+    """x, y, x, y and so on, with NaN between a row's rings. It may also follow the last."""
+    spans: Spans
+    area: Floats | None = None
+    """Set, with `is_convex`, once the polygons are prepared for scoring."""
+    is_convex: Flags | None = None
+
+    @classmethod
+    def of_corners(cls, corners: Floats) -> "Polygons":
+        """From (rows, 2 * corners): one ring a row."""
+        return cls(
+            np.ascontiguousarray(corners).reshape(-1), spans_of(np.full(len(corners), corners.shape[1]))
+        )
+
+    @classmethod
+    def of_rings(cls, rows: Sequence[Sequence[ArrayLike]]) -> "Polygons":
+        parts = [[np.append(ring, np.nan) for ring in rings] for rings in rows]
+        points = np.concatenate([np.empty(0), *(ring for rings in parts for ring in rings)])
+        return cls(points, spans_of([sum(map(len, rings)) for rings in parts]))
+
+    def __getitem__(self, rows: Indexer) -> "Polygons":
+        if self.area is None or self.is_convex is None:
+            return Polygons(self.points, self.spans[rows])
+        return Polygons(self.points, self.spans[rows], self.area[rows], self.is_convex[rows])
+
+    def rings(self, row: int) -> list[Floats]:
+        """(corners, 2) each."""
+        points = self.points[slice(*self.spans[row])]
+        rings = (ring[~np.isnan(ring)] for ring in np.split(points, np.flatnonzero(np.isnan(points))))
+        return [ring.reshape(-1, 2) for ring in rings if len(ring)]
+
+
+@dataclass(frozen=True, eq=False)
+class Masks:
+    """COCO's compressed run-length text. Until prepared for scoring, rows may be polygons instead."""
+
+    text: NDArray[np.uint8]
+    """Never empty, so that kernels can take its address."""
+    spans: Spans
+    sizes: NDArray[np.int64]
+    """(rows, 2) Height and width. 0 in a row that is still polygons."""
+    polygons: Polygons | None = None
+    area: Floats | None = None
+    """Pixel counts, once prepared."""
+
+    @classmethod
+    def of_texts(cls, texts: Sequence[bytes], sizes: ArrayLike) -> "Masks":
+        text = np.frombuffer(b"".join(texts) + b"0", np.uint8)
+        return cls(text, spans_of(list(map(len, texts))), np.array(sizes, np.int64).reshape(-1, 2))
+
+    @classmethod
+    def of_polygons(cls, polygons: Polygons) -> "Masks":
+        blank = np.zeros_like(polygons.spans)
+        return cls(np.zeros(1, np.uint8), blank, blank, polygons)
+
+    def __getitem__(self, rows: Indexer) -> "Masks":
+        polygons = None if self.polygons is None else self.polygons[rows]
+        area = None if self.area is None else self.area[rows]
+        return Masks(self.text, self.spans[rows], self.sizes[rows], polygons, area)
+
+    def rle(self, row: int) -> dict[str, object]:
+        """As pycocotools.mask takes it."""
+        return {"size": self.sizes[row].tolist(), "counts": self.text[slice(*self.spans[row])].tobytes()}
+
+
+@dataclass(frozen=True, eq=False)
+class Poses:
+    """x, y and visibility for each joint. In ground truth, a joint with visibility 0 is not labelled."""
+
+    values: Floats
+    starts: NDArray[np.int64]
+    joints: int
+    is_labelled: Flags
+    """False where the input says that `num_keypoints` is 0, and once prepared, where no joint is labelled."""
+    sigmas: Floats | None = None
+    """Each joint's tolerance, once prepared."""
+
+    @classmethod
+    def of_array(cls, poses: Floats) -> "Poses":
+        """From (rows, joints, 3)."""
+        rows, joints, _ = poses.shape
+        starts = np.arange(rows, dtype=np.int64) * 3 * joints
+        return cls(np.ascontiguousarray(poses).reshape(-1), starts, joints, np.ones(rows, bool))
+
+    def __getitem__(self, rows: Indexer) -> "Poses":
+        return replace(self, starts=self.starts[rows], is_labelled=self.is_labelled[rows])
+
+    def pose(self, row: int) -> Floats:
+        """(joints, 3)"""
+        return self.values[self.starts[row] :][: 3 * self.joints].reshape(-1, 3)
