@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError
 from detect_eval.evaluation import Evaluation
+from detect_eval.explanation import explain
 from detect_eval.formats import read
 from detect_eval.metrics.counts import Counts
 from detect_eval.overlap.boxes import iou
@@ -26,6 +27,7 @@ __all__ = [
     "Table",
     "draw",
     "evaluate",
+    "explain",
     "get_threads",
     "iou",
     "read",
