@@ -12,7 +12,7 @@ from detect_eval.kernels.coverage import cover
 from detect_eval.matching import Matcher, Outcomes
 from detect_eval.metrics.arithmetic import ratio
 from detect_eval.metrics.curves import ROCCurve, area_under
-from detect_eval.metrics.selection import cases, complete_cases, considered
+from detect_eval.metrics.selection import cases, considered
 from detect_eval.threads import map_groups
 
 THRESHOLDS = 101
@@ -34,7 +34,7 @@ def measure_coverage(matcher: Matcher, outcomes: Outcomes) -> Coverage:
     rows, objects = np.flatnonzero(considered(outcomes)), np.flatnonzero(~matcher.roles.is_dropped)
     image_areas = sizes.prod(axis=1)
     whole = np.full(len(truth.classes), image_areas.sum())
-    if (complete := complete_cases(matcher)) is not None:  # elsewhere, nothing is known to be background
+    if (complete := matcher.roles.complete_cases) is not None:  # elsewhere, nothing is known to be background
         rows = rows[np.isin(cases(predictions, rows), complete)]
         objects = objects[np.isin(cases(truth, objects), complete)]
         whole = np.bincount(complete % len(whole), image_areas[complete // len(whole)], len(whole))

@@ -86,7 +86,7 @@ def _score_fixes(outcomes: Outcomes, labels: ErrorLabels, score: float | None, p
     verdicts[:, 1] = false.take(rows) * (every_lane - lane).take(codes.take(rows))
     verdicts[np.searchsorted(rows, moved), 0] = lane[LOCALIZATION]
     verdicts[copies] = lane[CLASSIFICATION], 0
-    fixed = outcomes.predictions[rows]
+    fixed = replace(outcomes.predictions, shapes=None)[rows]
     label = fixed.label.copy()
     label[copies] = truth.label[labels.target[renamed]]
     fixed = replace(fixed, label=label)

@@ -12,7 +12,7 @@ from detect_eval.matching import Matcher, Outcomes
 from detect_eval.metrics import curves
 from detect_eval.metrics.counts import Counts
 from detect_eval.metrics.curves import PRCurve, ROCCurve, RunningCounts
-from detect_eval.metrics.selection import cases, complete_cases, considered, valid_score
+from detect_eval.metrics.selection import cases, considered, valid_score
 
 
 def running_counts(matcher: Matcher, outcomes: Outcomes, label: int | None) -> RunningCounts:
@@ -43,7 +43,7 @@ def running_counts(matcher: Matcher, outcomes: Outcomes, label: int | None) -> R
 def _negatives(matcher: Matcher, label: int | None, annotated: NDArray[np.int64]) -> int:
     """How many cases are known to hold no object."""
     images, classes = len(matcher.truth.images), len(matcher.truth.classes)
-    if (complete := complete_cases(matcher)) is None:
+    if (complete := matcher.roles.complete_cases) is None:
         return images * (classes if label is None else 1) - len(annotated)
     empty = np.setdiff1d(complete, annotated)
     return len(empty) if label is None else int(np.count_nonzero(empty % classes == label))

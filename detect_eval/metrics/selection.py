@@ -6,10 +6,9 @@ from numbers import Real
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval import roles
 from detect_eval.dataset import Dataset, Flags, Indexer
 from detect_eval.errors import InputError, show
-from detect_eval.matching import Matcher, Outcomes, Pairs
+from detect_eval.matching import Outcomes, Pairs
 
 
 def valid_score(score: float | None) -> float:
@@ -55,13 +54,3 @@ def considered(outcomes: Outcomes) -> Flags:
 def cases(boxes: Dataset, rows: Indexer) -> NDArray[np.int64]:
     """A case is a class in an image, numbered image * classes + class."""
     return boxes.image[rows].astype(np.int64) * len(boxes.classes) + boxes.label[rows]
-
-
-def complete_cases(matcher: Matcher) -> NDArray[np.int64] | None:
-    """The cases, ascending, in which every object is marked. None if that holds for all."""
-    truth = matcher.truth
-    if matcher.protocol.verified_labels == "unused" or not roles.has_verified_labels(truth):
-        return None
-    listed = (roles._listed(truth, key) for key in (roles.ABSENT_CLASSES, roles.PRESENT_CLASSES))
-    checked = np.concatenate([cases(truth, ~matcher.roles.is_dropped), *listed])
-    return np.setdiff1d(checked, roles._listed(truth, roles.PARTLY_LABELLED_CLASSES))

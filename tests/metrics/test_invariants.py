@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,9 @@ from support import prediction, random_scene, truth_of
 import detect_eval as de
 from detect_eval import threads
 from detect_eval.output import plain
+from detect_eval.overlap import prepare
 from detect_eval.protocols import PROTOCOLS
+from detect_eval.shapes import Polygons
 
 BOX = [0, 0, 10, 10]
 METRICS = {
@@ -98,6 +101,19 @@ def test_predictions_past_the_cap_do_not_matter(metric):
     capped = de.evaluate(truth, results, max_dets=2)
     kept = [entry for entry, within in zip(results, capped.matcher.ranking.within_cap, strict=True) if within]
     assert_same(metric(capped), metric(de.evaluate(truth, kept)))
+
+
+@every_metric
+def test_upright_oriented_boxes_score_as_boxes_do(metric):
+    def with_corners(side):
+        unit_square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+        corners = side.boxes[:, None, :2] + unit_square * side.boxes[:, None, 2:]
+        return replace(side, shapes=Polygons.of_corners(corners.reshape(-1, 8)))
+
+    boxes = de.evaluate(*random_scene(11))
+    sides = prepare(with_corners(boxes.truth), with_corners(boxes.predictions), "obb")
+    oriented, half = de.Evaluation(*sides, "obb", boxes.protocol), boxes.truth.images.ids[:4]
+    assert_same(metric(oriented.slice(half)), metric(boxes.slice(half)))
 
 
 def test_earlier_questions_and_pickling_change_no_answer():

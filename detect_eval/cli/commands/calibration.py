@@ -28,7 +28,7 @@ def run(
     label: Label = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print how well scores work as probabilities: ECE and the reliability table."""
+    """Check scores as probabilities: ECE and the reliability table."""
     result = part.of(inputs.evaluate(truth, predictions))
     at = Thresholds(inputs.first_iou, score)
     found = result.calibration(at.iou, bins, score, label)

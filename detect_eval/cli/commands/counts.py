@@ -31,7 +31,7 @@ def run(
     per_image: Annotated[bool, typer.Option("--per-image", help="Also list each image's counts.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Print precision, recall, accuracy and the other rates, of boxes and of images."""
+    """Print precision, recall and accuracy of boxes and of images."""
     result = part.of(inputs.evaluate(truth, predictions))
     at = Thresholds.choose(result, inputs.first_iou, score, label)
     levels = {

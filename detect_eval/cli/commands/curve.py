@@ -41,7 +41,7 @@ def run(
     beta: Beta = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Print a curve's points, with its AUC or log-average miss rate."""
+    """Print a PR, ROC, FROC or F-score curve and its summary."""
     iou = inputs.first_iou
     kinds: dict[str, tuple[str, Callable[[Evaluation], object]]] = {
         "pr": ("Precision and recall", lambda result: result.pr_curve(iou, label, level)),

@@ -33,7 +33,7 @@ def run(
     label: Label = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print the six error types with the AP that each costs, and optimal LRP."""
+    """Print the error types, the AP each costs, and optimal LRP."""
     result = part.of(inputs.evaluate(truth, predictions))
     at = Thresholds(inputs.first_iou, score)
     errors, lrp = result.errors(at.iou, score, label), result.lrp(at.iou, label)

@@ -23,7 +23,7 @@ def run(
     beta: Beta = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Print AP, AR, precision, recall and F1, overall and for each class."""
+    """Print AP, AR, precision, recall and F1, overall and by class."""
     result = part.of(inputs.evaluate(truth, predictions))
     at = Thresholds.choose(result, inputs.first_iou, score)
     per_class = class_table(result, at, beta)

@@ -24,7 +24,7 @@ def run(
     label: Label = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print RMSE and R2 of the boxes' centres and sizes, and of the objects counted in each image."""
+    """Print RMSE and R2 of box centres, sizes and object counts."""
     result = part.of(inputs.evaluate(truth, predictions))
     at = Thresholds.choose(result, inputs.first_iou, score, label)
     boxes = asdict(result.box_regression(at.iou, at.score, label))

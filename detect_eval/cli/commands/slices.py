@@ -36,7 +36,7 @@ def run(
     beta: Beta = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Compare parts of the data, by image attribute or by object size."""
+    """Compare parts of the data, by image attribute or object size."""
     edges = number_list(size_edges, float, "--size-edges") or []
     if len(edges) == 1 or not (by or edges):
         raise InputError("Give --by with an image attribute, or --size-edges with at least two areas.")

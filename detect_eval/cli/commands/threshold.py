@@ -33,7 +33,7 @@ def run(
     label: Label = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the score threshold to deploy, overall and for each class."""
+    """Find the score threshold to deploy, overall and by class."""
     goal, iou = Goal(beta, min_precision, min_recall, max_fppi), inputs.first_iou
     result = part.of(inputs.evaluate(truth, predictions))
     point = asdict(result.best_threshold(**asdict(goal), iou=iou, label=label))
