@@ -6,7 +6,8 @@ Colours are 0xAARRGGBB, and pixels are BGR.
 
 import cython
 from cython import Py_ssize_t as Index
-from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t
+from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint16_t
+from cython.cimports.libc.string import memcpy
 
 Pixels = cython.typedef(uint8_t[:, :, ::1])
 
@@ -15,23 +16,35 @@ Pixels = cython.typedef(uint8_t[:, :, ::1])
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _blend(pixel: cython.pointer[uint8_t], color: int64_t, opacity: cython.uint) -> cython.void:
+def _blend(pixel: cython.pointer[uint8_t], color: int64_t, opacity: uint16_t) -> cython.void:
+    weight: uint16_t = opacity + (opacity >> 7)  # out of 256, so that a shift divides
     channel: cython.int
     for channel in range(3):
-        paint: cython.uint = (color >> 8 * channel) & 255
-        pixel[channel] = (pixel[channel] * (255 - opacity) + paint * opacity + 127) // 255
+        paint: uint16_t = ((color >> 8 * channel) & 255) * weight + 128
+        pixel[channel] = cython.cast(uint16_t, pixel[channel] * (256 - weight) + paint) >> 8
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
 def _fill(image: Pixels, left: Index, top: Index, right: Index, bottom: Index, color: int64_t) -> cython.void:
     x: Index
     y: Index
-    opacity: cython.uint = color >> 24
+    left = max(left, 0)
+    count: Index = min(right, image.shape[1]) - left
+    if count <= 0:
+        return
     for y in range(max(top, 0), min(bottom, image.shape[0])):
-        for x in range(max(left, 0), min(right, image.shape[1])):
-            _blend(cython.address(image[y, x, 0]), color, opacity)
+        row: cython.pointer[uint8_t] = cython.address(image[y, left, 0])
+        if color >> 24 < 255:
+            for x in range(count):
+                _blend(row + 3 * x, color, color >> 24)
+        elif y > max(top, 0) and count > 8:
+            memcpy(row, cython.address(image[y - 1, left, 0]), 3 * count)
+        else:
+            for x in range(count):
+                _blend(row + 3 * x, color, 255)
 
 
 @cython.cfunc
@@ -73,16 +86,32 @@ def stroke(image: Pixels, rectangles: int32_t[:, ::1], pens: int64_t[:, ::1]) ->
                 _dashed_line(image, left + width - pen[0], top, height, True, pen)
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _stamp(
+    image: Pixels, mask: uint8_t[:, ::1], left: Index, top: Index, ink: int64_t, paper: int64_t
+) -> cython.void:
+    x: Index
+    y: Index
+    first: Index = max(-left, 0)
+    count: Index = min(mask.shape[1], image.shape[1] - left) - first
+    if paper >> 24:
+        _fill(image, left, top, left + mask.shape[1], top + mask.shape[0], paper)
+    for y in range(max(-top, 0), min(mask.shape[0], image.shape[0] - top) if count > 0 else 0):
+        row: cython.pointer[uint8_t] = cython.address(image[top + y, left + first, 0])
+        coverage: cython.pointer[uint8_t] = cython.address(mask[y, first])
+        for x in range(count):
+            if coverage[x]:
+                _blend(row + 3 * x, ink, coverage[x])
+
+
 def stamp(
     image: Pixels, mask: uint8_t[:, ::1], left: Index, top: Index, ink: int64_t, paper: int64_t
 ) -> None:
     """Lay paper under the whole mask, then ink as thickly as the mask says."""
-    x: Index
-    y: Index
+    if mask.shape[0] * mask.shape[1] < 16_384:  # done sooner than the GIL could be won back
+        _stamp(image, mask, left, top, ink, paper)
+        return
     with cython.nogil:
-        if paper >> 24:
-            _fill(image, left, top, left + mask.shape[1], top + mask.shape[0], paper)
-        for y in range(max(-top, 0), min(mask.shape[0], image.shape[0] - top)):
-            for x in range(max(-left, 0), min(mask.shape[1], image.shape[1] - left)):
-                if mask[y, x]:
-                    _blend(cython.address(image[top + y, left + x, 0]), ink, mask[y, x])
+        _stamp(image, mask, left, top, ink, paper)

@@ -94,8 +94,11 @@ def place(
                 size: cython.pointer[int32_t] = cython.address(sizes[label, form, 0])
                 if size[0] > width or size[1] > height:
                     continue
+                # A label that juts far past its box could be a neighbour's, and the last form says less.
+                jut: cython.double = max(0, size[0] - (box[2] - box[0])) / (1.0 * sizes[label, 0, 1])
+                drawback: cython.double = 0.04 * jut + (1.5 if form == sizes.shape[1] - 1 else 0.15 * form)
                 for at in range(PLACES):
-                    cost: cython.double = 0.5 * form + 0.02 * at
+                    cost: cython.double = drawback + 0.02 * at
                     if cost >= lowest:
                         break
                     spot[0] = max(0, min(_corner(at, box, size, 0), width - size[0]))

@@ -1,6 +1,7 @@
 """Close-ups of single examples."""
 
 from collections.abc import Callable
+from math import nan
 
 import numpy as np
 
@@ -21,9 +22,13 @@ LEAST_SIDE = 48
 
 
 def example_marks(scenes: Scenes, prediction: int, object_: int) -> list[Mark]:
-    """The prediction, then the object. Either row may be -1."""
-    rows, objects = (np.array([row] if row >= 0 else [], np.int32) for row in (prediction, object_))
-    return scenes.prediction_marks(rows) + scenes.object_marks(objects)
+    """The prediction, then the object, or for -1 the one that the prediction's error is about."""
+    marks = scenes.prediction_marks(np.array([prediction] if prediction >= 0 else [], np.int32))
+    if marks and object_ < 0:
+        object_ = marks[0].partner
+    if marks and object_ != marks[0].partner:  # the confusion matrix paired it with another object
+        marks = [marks[0]._replace(partner=object_, iou=nan)]
+    return marks + scenes.object_marks(np.array([object_] if object_ >= 0 else [], np.int32))
 
 
 def crop(pixels: Pixels, marks: list[Mark], size: int = 224) -> Pixels:

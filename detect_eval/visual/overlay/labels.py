@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import isnan
-from typing import TypeAlias
+from itertools import groupby
+from math import inf, isnan
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from detect_eval.visual.overlay.style import COLORS, INK, SHADE, WHITE, Style
 Label: TypeAlias = tuple[text.Mask, text.Mask | None]
 """Class and score in the outcome's colour, and then IoU and error type on dark."""
 
-MOST_COVERED = 0.25
+MOST_COVERED = 0.22
 """The share of a picture that labels may hide."""
 
 _URGENCY = {"FP": 0, "FN": 0, "TP": 1, "ignored": 2}
@@ -56,52 +57,81 @@ def wording(mark: Mark) -> tuple[str, str, str]:
 def label_of(mark: Mark, font: int, width: int) -> Label:
     name, score, details = wording(mark)
     name = text.fitted(name, font, min(width - 3 * font, 16 * font))
-    head = text.line(font, name, score) if score else text.line(font, name)
-    return head, text.line(font, details) if details else None
+    return text.joined(font, name, score), text.line(font, details) if details else None
 
 
-def draw_labels(
-    picture: Pixels,
-    marks: Sequence[Mark],
-    bounds: Rectangles,
-    style: Style,
-    avoid: Sequence[Sequence[int]] = (),
-) -> Rectangles:
-    """Errors come first, and the most confident among them. Returns where the labels went."""
-    height, width = picture.shape[:2]
-    line = text.line_height(style.font)
-    wanted = [at for at, mark in enumerate(marks) if is_labelled(mark)]
-    wanted.sort(
-        key=lambda at: (_URGENCY[marks[at].outcome], -marks[at].score if marks[at].is_prediction else -np.inf)
-    )
-    labels = _within_budget(
-        [marks[at] for at in wanted], style.font, width, MOST_COVERED * width * height / line
-    )
-    if not labels:
-        return np.empty((0, 4), np.int32)
-
-    widths = [(head.shape[1], 0 if tail is None else tail.shape[1]) for head, tail in labels]
-    forms = [(head + tail, line, max(head, tail), 2 * line, head, line) for head, tail in widths]
-    others = [at for at, mark in enumerate(marks) if mark.outcome != "truth" and not is_labelled(mark)]
-    taken = np.zeros((len(avoid) + len(labels), 4), np.int32)
-    taken[: len(avoid)] = np.reshape(avoid, (-1, 4))
-    chosen = np.full(len(labels), -1, np.int32)
-    sizes = np.array(forms, np.int32).reshape(-1, 3, 2)
-    place(bounds[wanted + others], sizes, width, height, (style.line + 1) // 2, taken, chosen)
-
-    spots = taken[len(avoid) :]
-    for at, (head, tail), form, spot in zip(wanted, labels, chosen.tolist(), spots.tolist(), strict=False):
-        if form >= 0:
-            left, top = spot[:2]
-            stamp_head(picture, head, marks[at].outcome, left, top)
-            if tail is not None and form != _SHORT:
-                corner = (left + head.shape[1], top) if form == _ONE_LINE else (left, top + line)
-                stamp(picture, tail, *corner, WHITE, SHADE)
-    return spots[chosen >= 0]
+class Placed(NamedTuple):
+    outcome: str
+    head: text.Mask
+    head_corner: tuple[int, int]
+    tail: text.Mask | None
+    tail_corner: tuple[int, int]
 
 
-def is_labelled(mark: Mark) -> bool:
-    return mark.outcome != "truth" and mark.emphasis >= 0
+class Labels:
+    """The labels of one picture: as many, and as detailed, as there is room for. Errors come first."""
+
+    def __init__(self, marks: Sequence[Mark], bounds: Rectangles, style: Style, shape: Sequence[int]) -> None:
+        self._style, (self._height, self._width) = style, shape[:2]
+        turns = sorted(
+            (_turn(mark), at)
+            for at, mark in enumerate(marks)
+            if mark.outcome != "truth" and mark.emphasis >= 0
+        )
+        self.wanted = [marks[at] for _, at in turns]
+        budget = MOST_COVERED * self._width * self._height / text.line_height(style.font)
+        self.chosen = _within_budget(self.wanted, style.font, self._width, budget)
+        self._boxes = bounds[
+            [at for _, at in turns] + [at for at, mark in enumerate(marks) if mark.emphasis < 0]
+        ]
+
+    def placed(self, avoid: Sequence[int]) -> list[Placed]:
+        """Those that find a place, clear of that rectangle."""
+        line, count = text.line_height(self._style.font), len(self.chosen)
+        widths = [(head.shape[1], 0 if tail is None else tail.shape[1]) for head, tail in self.chosen]
+        sizes = [
+            (head + tail, line, max(head, tail), 2 * line if tail else line, head, line)
+            for head, tail in widths
+        ]
+        taken, forms = np.zeros((1 + count, 4), np.int32), np.full(count, -1, np.int32)
+        taken[0], margin = avoid, (self._style.line + 1) // 2
+        place(
+            self._boxes,
+            np.array(sizes, np.int32).reshape(-1, 3, 2),
+            self._width,
+            self._height,
+            margin,
+            taken,
+            forms,
+        )
+        columns = self.wanted, self.chosen, forms.tolist(), taken[1:].tolist(), self._boxes[:count].tolist()
+        return [
+            _arranged(mark.outcome, label, form, spot, box)
+            for mark, label, form, spot, box in zip(*columns, strict=False)
+            if form >= 0
+        ]
+
+
+def _turn(mark: Mark) -> tuple[int, float]:
+    return _URGENCY[mark.outcome], -mark.score if mark.is_prediction else -inf
+
+
+def _arranged(outcome: str, label: Label, form: int, spot: Sequence[int], box: Sequence[int]) -> Placed:
+    """The coloured part goes at the end that is nearer to the box, so that it is plain whose label it is."""
+    (head, tail), (left, top, right, bottom) = label, spot
+    if tail is None or form == _SHORT:
+        return Placed(outcome, head, (left, top), None, (left, top))
+    is_mirrored = box[0] - left > max(right - box[2], head.shape[1] // 2)
+    head_left = right - head.shape[1] if is_mirrored else left
+    tail_left = right - tail.shape[1] if is_mirrored == (form == _TWO_LINES) else left
+    return Placed(outcome, head, (head_left, top), tail, (tail_left, bottom - len(tail)))
+
+
+def draw_labels(picture: Pixels, labels: Sequence[Placed]) -> None:
+    for label in labels:
+        stamp_head(picture, label.head, label.outcome, *label.head_corner)
+        if label.tail is not None:
+            stamp(picture, label.tail, *label.tail_corner, WHITE, SHADE)
 
 
 def stamp_head(picture: Pixels, head: text.Mask, outcome: str, left: int, top: int) -> None:
@@ -109,15 +139,23 @@ def stamp_head(picture: Pixels, head: text.Mask, outcome: str, left: int, top: i
 
 
 def _within_budget(marks: Sequence[Mark], font: int, width: int, budget: float) -> list[Label]:
-    """Labels of at most that total length. The last ones lose their details first, and are then left out."""
-    labels = []
-    for mark in marks:
-        label = label_of(mark, font, width)
-        if budget < label[0].shape[1]:
+    """Labels of at most that total length for the first marks. Errors get details before hits get any."""
+    labels: list[Label] = []
+    for is_error, group in groupby(marks, lambda mark: mark.outcome in ("FP", "FN")):
+        members = list(group)
+        # Where hits are too many to label all, a few show what they are without burying the picture.
+        if not is_error and 5 * font * len(members) > budget:
+            budget /= 3
+        whole = []
+        for mark in members:
+            label = label_of(mark, font, width)
+            budget -= label[0].shape[1]
+            if budget < 0:
+                break
+            whole.append(label)
+        for head, tail in whole:
+            budget -= 0 if tail is None else tail.shape[1]
+            labels.append((head, tail if budget >= 0 else None))
+        if len(whole) < len(members):
             break
-        budget -= label[0].shape[1]
-        labels.append(label)
-    for at, (head, tail) in enumerate(labels):
-        if tail is not None and (budget := budget - tail.shape[1]) < 0:
-            labels[at] = head, None
     return labels

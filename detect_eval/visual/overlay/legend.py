@@ -31,16 +31,24 @@ def entries(marks: Sequence[Mark], is_short: bool = False) -> tuple[Entry, ...]:
     return (*listed, ("truth", "truth")) if counts["truth"] and not is_short else tuple(listed)
 
 
-def legend_for(marks: Sequence[Mark], notes: Sequence[str], width: int, height: int) -> Pixels:
-    """A panel that is at most that wide."""
-    style = Style.for_picture(width, height)
-    return _panel(entries(marks, is_short=width < 42 * style.font), tuple(notes), style, width)
+def _is_narrow(style: Style, width: int) -> bool:
+    """Whether the legend must be terse."""
+    return width < 42 * style.font
+
+
+def legend_for(
+    marks: Sequence[Mark], notes: Sequence[str], style: Style, width: int, is_partial: bool
+) -> Pixels:
+    """A panel that is at most that wide. `is_partial` says that not every box has its label."""
+    if is_partial and not _is_narrow(style, width):
+        notes = [*notes, "some labels left out"]
+    return _panel(entries(marks, _is_narrow(style, width)), tuple(notes), style, width)
 
 
 @lru_cache(maxsize=16)
 def _panel(counts: tuple[Entry, ...], notes: tuple[str, ...], style: Style, width: int) -> Pixels:
     font, line = style.font, text.line_height(style.font)
-    pad, sample = font // 4, 8 * max(style.line, 2) if width >= 42 * font else 10
+    pad, sample = font // 4, (5 if _is_narrow(style, width) else 8) * max(style.line, 2)
     placed, right, top = [], 0, pad - line
     for group in (counts, [(None, note) for note in notes]):
         left = width

@@ -13,7 +13,7 @@ from detect_eval.dataset import Id, Images
 from detect_eval.errors import InputError, choose
 from detect_eval.evaluation import Evaluation
 from detect_eval.visual.overlay.image_files import check_size, read_image
-from detect_eval.visual.overlay.labels import draw_labels
+from detect_eval.visual.overlay.labels import Labels, Placed, draw_labels
 from detect_eval.visual.overlay.legend import emptiest_corner, legend_for, with_panel_below
 from detect_eval.visual.overlay.opencv import cv2
 from detect_eval.visual.overlay.pixels import Pixels, as_pixels, resized, valid_side
@@ -100,13 +100,20 @@ def annotate(pixels: Pixels, marks: Sequence[Mark], notes: Sequence[str], look: 
     style = Style.for_picture(width, height, sum(mark.outcome != "truth" for mark in marks))
     bounds = draw_shapes(picture, marks, style, View(scale=max(height, width) / max(pixels.shape[:2])))
 
-    panel = None if look.legend == "none" else legend_for(marks, notes, width, height)
-    covered = []
-    if panel is not None and look.legend == "inside" and 2 * len(panel) <= height:
-        left, top, right, bottom = spot = emptiest_corner(panel, picture, bounds)
+    labels = Labels(marks if look.labels else [], bounds, style, picture.shape)
+
+    def arrange(is_partial: bool) -> tuple[Pixels, Sequence[int], list[Placed]]:
+        panel = legend_for(marks, notes, style, width, is_partial)
+        is_inside = look.legend == "inside" and 2 * len(panel) <= height
+        spot = emptiest_corner(panel, picture, bounds) if is_inside else (0, 0, 0, 0)
+        return panel, spot, labels.placed(spot)
+
+    is_partial = len(labels.chosen) < len(labels.wanted)
+    panel, (left, top, right, bottom), placed = arrange(is_partial)
+    if not is_partial and len(placed) < len(labels.wanted):  # saying so makes the legend larger
+        panel, (left, top, right, bottom), placed = arrange(True)
+    draw_labels(picture, placed)
+    if right:
         corner = picture[top:bottom, left:right]
-        corner[:] = cv2.addWeighted(panel, 0.88, corner, 0.12, 0)
-        covered.append(spot)
-    if look.labels:
-        draw_labels(picture, marks, bounds, style, covered)
-    return with_panel_below(picture, panel) if panel is not None and look.legend == "below" else picture
+        cv2.addWeighted(panel, 0.85, corner, 0.15, 0, dst=corner)
+    return with_panel_below(picture, panel) if look.legend == "below" else picture

@@ -1,6 +1,7 @@
 """Draws the rows' shapes. This is the only place that knows what geometry a row has."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,7 +17,10 @@ from detect_eval.visual.overlay.style import Style, pens
 Rectangles: TypeAlias = NDArray[np.int32]
 """(rows, 4) left, top, right and bottom in pixels, with the last two excluded."""
 
-_LAYERS = {"ignored": 0, "truth": 1, "TP": 2, "FP": 3, "FN": 4}
+_BOTTOM_UP = [
+    (outcome, emphasis) for emphasis in (-1, 0, 1) for outcome in ("ignored", "truth", "TP", "FP", "FN")
+]
+_LAYERS = {kind: layer for layer, kind in enumerate(_BOTTOM_UP)}
 
 
 class View(NamedTuple):
@@ -48,12 +52,23 @@ def draw_shapes(picture: Pixels, marks: Sequence[Mark], style: Style, view: View
     for at, mark in enumerate(marks):
         if mark.outcome == "ignored" and not mark.is_prediction:
             _hatch(picture, bounds[at].tolist(), line)
-    if marks:
-        order = sorted(range(len(marks)), key=lambda at: (marks[at].emphasis, _LAYERS[marks[at].outcome]))
-        both = np.array([pens(marks[at].outcome, line, marks[at].emphasis) for at in order], np.int64)
-        # All edgings go first, so that none covers the line of a box that nearly coincides with its own.
-        stroke(picture, bounds[order * 2], both.transpose(1, 0, 2).reshape(-1, 5))
+    layers = np.array([_LAYERS[mark.outcome, mark.emphasis] for mark in marks], np.intp)
+    order = layers.argsort(kind="stable")
+    # All edgings go first, so that none covers the line of a box that nearly coincides with its own.
+    stroke(
+        picture,
+        bounds[np.concatenate([order, order])],
+        _pen_table(line).take(layers[order], axis=1).reshape(-1, 5),
+    )
     return bounds
+
+
+@cache
+def _pen_table(line: int) -> NDArray[np.int64]:
+    """(2, layers, 5) Each layer's edging, and its line."""
+    return np.stack([pens(outcome, line, emphasis) for outcome, emphasis in _BOTTOM_UP], axis=1).astype(
+        np.int64
+    )
 
 
 def _hatch(picture: Pixels, bounds: Sequence[int], line: int) -> None:

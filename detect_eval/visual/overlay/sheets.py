@@ -71,7 +71,7 @@ def make_sheet(scenes: Scenes, folder: ImageFolder, choice: Choice, count: int) 
     first = Entries._make(side[:count] for side in examples)
     crops, problems = crop_examples(scenes, first, folder.read, SIDE)
     tiles = [
-        _tile(crop, example_marks(scenes, prediction, object_))
+        _tile(crop, example_marks(scenes, prediction, object_), names_error=error is None)
         for crop, prediction, object_ in zip(crops, *first, strict=True)
         if crop is not None
     ]
@@ -83,19 +83,23 @@ def make_sheet(scenes: Scenes, folder: ImageFolder, choice: Choice, count: int) 
         *([] if label is None else [str(label)]),
         *scenes.settings,
     ]
+    if (first.prediction >= 0).any():
+        notes.append("truth is dotted or thin")
     return Sheet(_page(tiles, title, notes), len(tiles), total, problems)
 
 
-def _tile(crop: Pixels, marks: list[Mark]) -> Pixels:
+def _tile(crop: Pixels, marks: list[Mark], names_error: bool) -> Pixels:
     """The crop, over its class and score, its details, and the name of its image."""
     line, mark = text.line_height(FONT), marks[0]
     tile = filled(SIDE, SIDE + 3 * line, palette.PAPER)
     tile[:SIDE] = crop
-    name, score, details = wording(mark._replace(error=None))
-    head = text.line(FONT, text.fitted(name, FONT, SIDE - 3 * FONT), *filter(None, [score]))
+    name, score, details = wording(
+        mark if names_error and marks[-1].label == mark.label else mark._replace(error=None)
+    )
+    head = text.joined(FONT, text.fitted(name, FONT, SIDE - 3 * FONT), score)
     stamp_head(tile, head, mark.outcome, 0, SIDE)
     if marks[-1].label != mark.label:
-        details += f" with {class_name(marks[-1])}"
+        details = f"{details} with {class_name(marks[-1])}".strip()
     images, image = mark.source.images, mark.source.image[mark.row]
     file = without_suffix(image_name(images, image))[-1]
     captions = [(details, INK), (file if fonts.can_draw(file) else f"image {images.ids[image]}", _GREY)]
@@ -105,7 +109,7 @@ def _tile(crop: Pixels, marks: list[Mark]) -> Pixels:
 
 
 def _page(tiles: list[Pixels], title: str, notes: list[str]) -> Pixels:
-    columns = max(3, ceil(sqrt(1.5 * len(tiles))))
+    columns = max(4, ceil(sqrt(1.5 * len(tiles))))
     across, down = SIDE + GAP, SIDE + 3 * text.line_height(FONT) + GAP
     header = 2 * GAP + text.line_height(TITLE_FONT) + text.line_height(FONT)
     width = columns * across + GAP

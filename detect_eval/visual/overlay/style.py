@@ -1,6 +1,6 @@
 """How thick lines and how large letters are, and what sets the outcomes apart besides colour."""
 
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple
 
 from detect_eval.visual import palette
@@ -32,7 +32,7 @@ class Pen(NamedTuple):
     color: int
 
 
-@lru_cache(maxsize=1024)
+@cache
 def pens(outcome: str, line: int, emphasis: int) -> tuple[Pen, Pen]:
     """An edging that keeps the line visible on any background, and the line."""
     thin = (line + 1) // 2
@@ -42,12 +42,8 @@ def pens(outcome: str, line: int, emphasis: int) -> tuple[Pen, Pen]:
         outcome, (1, 0)
     )
     pen = Pen(width, dash, gap, 0, paint(COLORS[outcome], 0.75 if emphasis < 0 else 1))
+    contrast = palette.PAPER if outcome == "FP" else palette.INK
     if emphasis > 0:
-        return Pen(width, 1, 0, thin + 1, INK), pen
-    is_faint = emphasis < 0 or outcome == "truth"
-    edging = (
-        paint(palette.PAPER, 0.6)
-        if outcome == "FP" and not is_faint
-        else paint(palette.INK, 0.25 if is_faint else 0.5)
-    )
+        return Pen(width, 1, 0, thin + 1, paint(contrast)), pen
+    edging = paint(contrast, 0.25 if emphasis < 0 or outcome == "truth" else 0.55)
     return pen._replace(grow=(line + 2) // 4 or 1, color=edging), pen

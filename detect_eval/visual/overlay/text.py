@@ -53,16 +53,18 @@ def _shaped(text: str, size: int) -> Mask:
     return np.array(canvas)
 
 
-@lru_cache(maxsize=512)
-def line(size: int, *phrases: str) -> Mask:
-    """The phrases on one line, with a space around each. `size` is the font's, in pixels."""
-    space = _shaped(" ", size)
-    masks = [space]
-    for phrase in phrases:
-        pieces = _PIECES.findall(phrase) if phrase.isascii() else [phrase]
-        masks += [_shaped(piece, size) for piece in pieces]
-        masks.append(space)
-    return np.concatenate(masks, axis=1)
+@lru_cache(maxsize=2048)
+def line(size: int, text: str) -> Mask:
+    """The text with a space at each end. `size` is the font's, in pixels."""
+    pieces = _PIECES.findall(text) if text.isascii() else [text]
+    return np.concatenate([_shaped(piece, size) for piece in [" ", *pieces, " "]], axis=1)
+
+
+def joined(size: int, first: str, second: str) -> Mask:
+    """Two texts that each recur, such as a class and a score, on one line. The second may be empty."""
+    if not second:
+        return line(size, first)
+    return np.concatenate([line(size, first), line(size, second)[:, _shaped(" ", size).shape[1] :]], axis=1)
 
 
 @lru_cache(maxsize=4096)
