@@ -1,48 +1,19 @@
 """Finds, reads and writes image files. Python opens them, since OpenCV cannot open every path."""
 
 import os
-import unicodedata
 from collections import Counter, defaultdict
 from functools import cached_property
 from math import isnan
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
 from detect_eval.dataset import Images
 from detect_eval.errors import InputError, show, show_some
 from detect_eval.output import replacing
+from detect_eval.visual.overlay.file_names import SUFFIXES, Parts, image_name, without_suffix
 from detect_eval.visual.overlay.opencv import cv2
 from detect_eval.visual.overlay.pixels import Pixels, as_pixels
-
-SUFFIXES = {
-    ".avif",
-    ".bmp",
-    ".gif",
-    ".jp2",
-    ".jpeg",
-    ".jpg",
-    ".pgm",
-    ".png",
-    ".ppm",
-    ".tif",
-    ".tiff",
-    ".webp",
-}
-
-Parts = tuple[str, ...]
-
-
-def image_name(images: Images, image: int) -> str:
-    """The file name, or the id where there is none."""
-    name = None if images.names is None else images.names[image]
-    return str(name or images.ids[image])
-
-
-def without_suffix(name: str) -> Parts:
-    """Folders and stem, however the system that wrote the name spells them."""
-    path = PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/"))
-    return (*path.parts[:-1], path.stem if path.suffix.lower() in SUFFIXES else path.name)
 
 
 def check_size(pixels: Pixels, images: Images, image: int, place: object) -> None:

@@ -21,6 +21,7 @@ _BOTTOM_UP = [
     (outcome, emphasis) for emphasis in (-1, 0, 1) for outcome in ("ignored", "truth", "TP", "FP", "FN")
 ]
 _LAYERS = {kind: layer for layer, kind in enumerate(_BOTTOM_UP)}
+_INWARD = np.array([1, 1, -1, -1])
 
 
 class View(NamedTuple):
@@ -54,12 +55,12 @@ def draw_shapes(picture: Pixels, marks: Sequence[Mark], style: Style, view: View
             _hatch(picture, bounds[at].tolist(), line)
     layers = np.array([_LAYERS[mark.outcome, mark.emphasis] for mark in marks], np.intp)
     order = layers.argsort(kind="stable")
+    edgings, lines = _pen_table(line).take(layers[order], axis=1)
+    # A thin line runs along the middle of where a thick one would.
+    centred = bounds[order] + ((line + 1 - lines[:, :1]) // 2 * _INWARD).astype(np.int32)
     # All edgings go first, so that none covers the line of a box that nearly coincides with its own.
-    stroke(
-        picture,
-        bounds[np.concatenate([order, order])],
-        _pen_table(line).take(layers[order], axis=1).reshape(-1, 5),
-    )
+    stroke(picture, centred, edgings)
+    stroke(picture, centred, lines)
     return bounds
 
 

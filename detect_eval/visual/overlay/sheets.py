@@ -13,7 +13,8 @@ from detect_eval.visual import palette
 from detect_eval.visual.overlay import fonts, text
 from detect_eval.visual.overlay.crops import crop_examples, example_marks
 from detect_eval.visual.overlay.examples import UNLABELLED, Choice, choose_examples
-from detect_eval.visual.overlay.image_files import ImageFolder, image_name, without_suffix
+from detect_eval.visual.overlay.file_names import image_name, without_suffix
+from detect_eval.visual.overlay.image_files import ImageFolder
 from detect_eval.visual.overlay.labels import class_name, stamp_head, wording
 from detect_eval.visual.overlay.picture import in_order
 from detect_eval.visual.overlay.pixels import Pixels, filled

@@ -1,17 +1,35 @@
-"""Names for pictures: distinct, and inside their folder whatever the ground truth calls an image."""
+"""What images are called, and names for their pictures that are distinct and stay inside one folder."""
 
 import re
 import unicodedata
 from collections import Counter
+from pathlib import PurePosixPath
 
 from detect_eval.dataset import Images
-from detect_eval.visual.overlay.image_files import image_name, without_suffix
 
 LONGEST_STEM = 180
 """In bytes, which leaves room for a rank and an id within the 255 of most file systems."""
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff<>:"/\\|?*]|^[.-]')
 _DEVICE = re.compile(r"^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))", re.IGNORECASE)
+
+
+LOSSLESS = {".bmp", ".gif", ".pgm", ".png", ".ppm", ".tif", ".tiff"}
+SUFFIXES = LOSSLESS | {".avif", ".jp2", ".jpeg", ".jpg", ".webp"}
+
+Parts = tuple[str, ...]
+
+
+def image_name(images: Images, image: int) -> str:
+    """The file name, or the id where there is none."""
+    name = None if images.names is None else images.names[image]
+    return str(name or images.ids[image])
+
+
+def without_suffix(name: str) -> Parts:
+    """Folders and stem, however the system that wrote the name spells them."""
+    path = PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/"))
+    return (*path.parts[:-1], path.stem if path.suffix.lower() in SUFFIXES else path.name)
 
 
 def safe_stem(text: str, longest: int = LONGEST_STEM) -> str:
@@ -35,9 +53,9 @@ def output_names(images: Images, as_png: bool = False) -> list[str]:
                 stem = f"{first}-{attempt}"
             uses[_as_compared(stem)] = 1
         suffix = name[name.rfind(".") :]
-        is_kept = suffix.lower() in (".jpg", ".jpeg", ".png")
-        is_lossless = as_png or suffix.lower() in (".bmp", ".gif", ".pgm", ".ppm", ".tif", ".tiff")
-        distinct.append(stem + (".png" if is_lossless else suffix if is_kept else ".jpg"))
+        if as_png or suffix.lower() in LOSSLESS:
+            suffix = ".png"
+        distinct.append(stem + (suffix if suffix.lower() in (".jpg", ".jpeg", ".png") else ".jpg"))
     return distinct
 
 
