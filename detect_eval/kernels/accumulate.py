@@ -3,7 +3,7 @@
 import cython
 from cython import Py_ssize_t as Index
 from cython.cimports.libc.math import nextafter
-from cython.cimports.libc.stdint import int32_t, int64_t, uint64_t
+from cython.cimports.libc.stdint import INT64_MAX, int32_t, int64_t, uint64_t
 from cython.cimports.libc.string import memset
 
 from detect_eval.protocols import Integration
@@ -69,6 +69,10 @@ def accumulate(
     envelope: cython.double[:, ::1],
     averages: cython.double[:, :, ::1],
     hits_by_cap: int64_t[:, :, :, ::1],
+    epsilon: cython.double = 0,
+    scores: cython.const[cython.double][::1] = None,
+    point_precision: cython.double[:, :, :, :] = None,
+    point_score: cython.double[:, :, :, :] = None,
 ) -> None:
     """Walk each class's predictions once. Precision can only peak at a hit, so only hits compute it.
 
@@ -79,9 +83,14 @@ def accumulate(
     envelope:       (sizes * thresholds, points) scratch
     averages:       (classes, sizes, thresholds) receives AP
     hits_by_cap:    (classes, caps, sizes, thresholds), zeroed; counts a hit under the first cap it fits
+    epsilon:        added to the denominator of precision
+
+    With `scores`, two zeroed (classes, sizes, thresholds, points) arrays are filled as far as recall reaches:
+    point_precision receives the envelope, and point_score the score of the hit that reaches each later point.
     """
     sizes: Index = averages.shape[1]
     thresholds: Index = averages.shape[2]
+    traced: cython.bint = scores is not None
     points = cython.declare(Index[4])
     every_threshold: uint64_t = (1 << thresholds) - 1
     hits = cython.declare(int64_t[64])
@@ -112,7 +121,7 @@ def accumulate(
                         needed[size, point] = _hits_needed(
                             recall_points[point], total, integration != _sampled
                         )
-                needed[size, points[size]] = total + 1
+                needed[size, points[size]] = INT64_MAX
                 for level in range(thresholds):
                     memset(cython.address(envelope[thresholds * size + level, 0]), 0, points[size] * 8)
 
@@ -144,8 +153,11 @@ def accumulate(
                                 hits_by_cap[label, cap, size, level] += 1
                                 while hits[lane] >= needed[size, point_reached[lane] + 1]:
                                     point_reached[lane] += 1
+                                    if traced:
+                                        point = point_reached[lane]
+                                        point_score[label, size, level, point] = scores[ranked[first + at]]
                                 shown: int64_t = hits[lane] + false_in_lane[lane] + false_everywhere[size]
-                                precision: cython.double = cython.cast(cython.double, hits[lane]) / shown
+                                precision: cython.double = hits[lane] / (shown + epsilon)
                                 best: cython.p_double = cython.address(envelope[thresholds * size + level, 0])
                                 best[point_reached[lane]] = max(best[point_reached[lane]], precision)
                 first += count
@@ -163,3 +175,7 @@ def accumulate(
                         cython.cast(cython.double, hits[lane]) / max(objects[label, size], 1),
                         cython.cast(cython.double, hits[lane]) / max(shown, 1),
                     )
+                    if traced:
+                        for point in range(point_reached[lane] + 1):
+                            best = cython.address(envelope[thresholds * size + level, 0])
+                            point_precision[label, size, level, point] = best[point]

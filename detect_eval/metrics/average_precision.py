@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.dataset import Floats
+from detect_eval.dataset import Floats, Rows
+from detect_eval.grouping import Groups
 from detect_eval.kernels.accumulate import accumulate
-from detect_eval.matching import Matches
+from detect_eval.matching import Lanes, Matches
 from detect_eval.metrics.arithmetic import mean_of_defined, ratio
 from detect_eval.protocols import NO_CAP, Integration, Protocol, find_threshold
 from detect_eval.threads import map_groups
@@ -36,41 +37,100 @@ def score_classes(tables: Sequence[Matches], protocol: Protocol) -> ClassScores:
     )
 
 
-def _score_table(matches: Matches, protocol: Protocol) -> ClassScores:
-    by_class = matches.ranking.by_class
-    caps, points = np.array(protocol.max_dets, np.int64), np.array(protocol.recall_points)
-    classes, sizes, thresholds = len(matches.truth.classes), len(matches.sizes), len(matches.thresholds)
-    objects = np.stack([matches.at(0, size).objects_per_class for size in range(sizes)], axis=1).astype(
-        np.int64
-    )
-    averages = np.empty((classes, sizes, thresholds))
-    hits = np.zeros((classes, len(caps), sizes, thresholds), np.int64)
+@dataclass(frozen=True, eq=False)
+class RankedVerdicts:
+    """What the accumulator reads of a match table."""
 
-    def score_span(first: int, last: int) -> None:
-        every_hit = int(objects[first:last].max(initial=1)) + 1
-        most_points = every_hit if protocol.integration == Integration.AREA else len(points)
+    by_class: Groups
+    """Each class's predictions, best score first."""
+    rank: Rows
+    scores: Floats
+    verdicts: Lanes
+    objects: NDArray[np.int64]
+    """(classes, sizes) objects that count."""
+    thresholds: int
+
+    @classmethod
+    def of(cls, matches: Matches) -> "RankedVerdicts":
+        counts = [matches.at(0, size).objects_per_class for size in range(len(matches.sizes))]
+        objects = np.stack(counts, axis=1).astype(np.int64)
+        ranking, scores = matches.ranking, matches.predictions.scores
+        return cls(ranking.by_class, ranking.rank, scores, matches.verdicts, objects, len(matches.thresholds))
+
+    def accumulate(
+        self,
+        classes: slice,
+        ranked: Groups,
+        caps: Sequence[int],
+        integration: Integration,
+        points: Floats,
+        *tracing: object,
+    ) -> tuple[Floats, NDArray[np.int64]]:
+        """AP (classes, sizes, thresholds) and hits (classes, caps, sizes, thresholds) of some classes."""
+        objects = self.objects[classes]
+        count, sizes = objects.shape
+        most_points = int(objects.max(initial=1)) + 1 if integration == Integration.AREA else len(points)
         needed = np.empty((sizes, most_points + 1), np.int64)
-        envelope = np.empty((sizes * thresholds, most_points))
-        accumulate(
-            by_class.rows,
-            by_class.starts[first : last + 1],
-            matches.verdicts,
-            matches.ranking.rank,
-            caps,
-            protocol.integration,
-            points,
-            objects[first:last],
-            needed,
-            envelope,
-            averages[first:last],
-            hits[first:last],
-        )
+        envelope = np.empty((sizes * self.thresholds, most_points))
+        averages = np.empty((count, sizes, self.thresholds))
+        hits = np.zeros((count, len(caps), sizes, self.thresholds), np.int64)
+        predictions = ranked.rows, ranked.starts, self.verdicts, self.rank
+        rules = np.array(caps, np.int64), integration, points
+        accumulate(*predictions, *rules, objects, needed, envelope, averages, hits, *tracing)
+        return averages, hits.cumsum(axis=1)
 
-    map_groups(score_span, by_class.starts)
+
+def _score_table(matches: Matches, protocol: Protocol) -> ClassScores:
+    table, points = RankedVerdicts.of(matches), np.array(protocol.recall_points)
+
+    def score_span(first: int, last: int) -> tuple[Floats, NDArray[np.int64]]:
+        ranked = Groups(table.by_class.rows, table.by_class.starts[first : last + 1])
+        return table.accumulate(slice(first, last), ranked, protocol.max_dets, protocol.integration, points)
+
+    averages, hits = map(np.concatenate, zip(*map_groups(score_span, table.by_class.starts), strict=True))
     return ClassScores(
-        np.where(objects[:, :, None] > 0, averages, np.nan),
-        ratio(hits.cumsum(axis=1), objects[:, None, :, None]),
+        np.where(table.objects[:, :, None] > 0, averages, np.nan),
+        ratio(hits, table.objects[:, None, :, None]),
     )
+
+
+def trace_envelopes(
+    table: RankedVerdicts,
+    caps: Sequence[int],
+    points: Floats,
+    epsilon: float,
+    precision: Floats,
+    score: Floats,
+) -> Floats:
+    """The envelope at each cap, and the score at which each recall point is reached.
+
+    Args:
+        points: distinct recalls, ascending from 0.
+        epsilon: added to the denominator of precision.
+        precision, score: zeroed (classes, caps, sizes, thresholds, points), with any strides. They are filled
+            as far as recall reaches.
+
+    Returns:
+        The highest recall, (classes, caps, sizes, thresholds).
+    """
+    hits = np.empty(precision.shape[:-1], np.int64)
+
+    def trace_span(first: int, last: int) -> None:
+        classes, rows = slice(first, last), table.by_class.span(first, last)
+        starts, rank = table.by_class.starts[first : last + 1], table.rank.take(rows)
+        for at, cap in enumerate(caps):
+            kept = np.flatnonzero(rank < cap)
+            ranked = Groups(rows.take(kept), np.searchsorted(kept, starts - starts[0]).astype(np.int64))
+            tracing = epsilon, table.scores, precision[classes, at], score[classes, at]
+            hits[classes, at] = table.accumulate(
+                classes, ranked, [cap], Integration.SAMPLED, points, *tracing
+            )[1][:, 0]
+            # Recall 0 is reached by the best prediction, whatever became of it.
+            filled = np.flatnonzero(ranked.sizes)
+            score[first + filled, at, :, :, 0] = table.scores[ranked.rows[ranked.starts[filled]], None, None]
+
+    map_groups(trace_span, table.by_class.starts)
+    return ratio(hits, table.objects[:, None, :, None])
 
 
 def named_metrics(scores: ClassScores, protocol: Protocol) -> dict[str, Floats]:

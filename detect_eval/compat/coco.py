@@ -1,0 +1,239 @@
+"""COCO: a data set or a list of results, with look-up by id."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sized
+from typing import Any
+
+import numpy as np
+
+from detect_eval.compat import mask as maskUtils
+from detect_eval.compat.results import Annotation, UnknownImageError, complete
+from detect_eval.compat.sources import Results, StoredFile, header_of, section_of
+from detect_eval.dataset import Origin
+from detect_eval.errors import InputError, show, show_some
+from detect_eval.formats.columns import Records
+
+_DICTS = frozenset(["dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs"])
+
+
+class _OnDemand:
+    """One of the dicts. The first use of any builds all that have not been assigned."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, coco: Any, owner: type | None = None) -> Any:
+        if coco is None:
+            return self
+        source = coco._source
+        dataset = {} if source is None else source.dicts()
+        for name, built in ({"dataset": dataset} | _index(dataset)).items():
+            vars(coco).setdefault(name, built)
+        coco._source = None
+        return vars(coco)[self.name]
+
+
+def untouched_source(coco: Any) -> StoredFile | Results | None:
+    """What a COCO was loaded from, as long as none of its dicts can have been edited or replaced."""
+    return getattr(coco, "_source", None) if _DICTS.isdisjoint(vars(coco)) else None
+
+
+class COCO:
+    """A file is held as columns. Once a dict is handed out, the dicts are what counts, edits included."""
+
+    dataset: Any = _OnDemand()
+    anns: Any = _OnDemand()
+    imgs: Any = _OnDemand()
+    cats: Any = _OnDemand()
+    imgToAnns: Any = _OnDemand()
+    catToImgs: Any = _OnDemand()
+    _source: StoredFile | Results | None = None
+
+    def __init__(self, annotation_file: str | os.PathLike[str] | None = None) -> None:
+        for name in _DICTS:
+            vars(self).pop(name, None)
+        self._source = None
+        if annotation_file is None:
+            return
+        self._source = stored = StoredFile.read(annotation_file)
+        if isinstance(stored.document, Records):
+            raise InputError(f"{stored.name} is a list, not a data set. Give results to loadRes.")
+        if is_overridden(self, "createIndex"):
+            vars(self).update(_index({}), dataset=stored.dicts(), _source=None)
+            self.createIndex()
+
+    def __copy__(self) -> "COCO":
+        _ = self.dataset  # a shallow copy shares the dicts, so they must exist
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def createIndex(self) -> None:
+        """Rebuild the look-up dicts from `dataset`."""
+        for name, built in _index(self.dataset).items():
+            setattr(self, name, built)
+        self._source = None
+
+    def info(self) -> None:
+        for key, value in self.dataset.get("info", {}).items():
+            print(f"{key}: {value}")
+
+    def getAnnIds(
+        self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None
+    ) -> list[Any]:
+        """The ids of the annotations that pass every given filter. The ends of `areaRng` are excluded."""
+        images, categories = _several(imgIds), _several(catIds)
+        if images:
+            found = [entry for image in images for entry in self.imgToAnns.get(image, ())]
+        else:
+            found = section_of(self.dataset, "annotations")
+        found = _having(found, "category_id", categories)
+        if len(areaRng):
+            found = [entry for entry in found if areaRng[0] < entry["area"] < areaRng[1]]
+        return [entry["id"] for entry in _having(found, "iscrowd", [] if iscrowd is None else [iscrowd])]
+
+    def getCatIds(self, catNms: Any = (), supNms: Any = (), catIds: Any = ()) -> list[Any]:
+        """The ids of the categories that pass every given filter, in the data set's order."""
+        filters = {"name": _several(catNms), "supercategory": _several(supNms), "id": _several(catIds)}
+        if not any(filters.values()) and (ids := _stored_ids(self, "categories")) is not None:
+            return ids
+        found = section_of(self.dataset, "categories")
+        for key, wanted in filters.items():
+            found = _having(found, key, wanted)
+        return [category["id"] for category in found]
+
+    def getImgIds(self, imgIds: Any = (), catIds: Any = ()) -> list[Any]:
+        """The ids of the images, among `imgIds` if given, that show all of `catIds`."""
+        images, categories = _several(imgIds), _several(catIds)
+        if not images and not categories:
+            return list(dict.fromkeys(_stored_ids(self, "images") or self.imgs))
+        found = set(images or self.catToImgs[categories.pop(0)])
+        for category in categories:
+            found &= set(self.catToImgs[category])
+        return list(found)
+
+    def loadAnns(self, ids: Any = ()) -> list[Annotation]:
+        return [self.anns[id_] for id_ in _several(ids)]
+
+    def loadCats(self, ids: Any = ()) -> list[dict[str, Any]]:
+        return [self.cats[id_] for id_ in _several(ids)]
+
+    def loadImgs(self, ids: Any = ()) -> list[dict[str, Any]]:
+        return [self.imgs[id_] for id_ in _several(ids)]
+
+    def loadRes(self, resFile: Any) -> "COCO":
+        """Results for this ground truth, from a path, a list of dicts or an array for `loadNumpyAnnotations`.
+
+        As in pycocotools, the dicts of a list are kept, not copied, and receive an id and an area.
+        """
+        content: StoredFile | list[Annotation]
+        if isinstance(resFile, str | os.PathLike):
+            content = StoredFile.read(resFile)
+            if not isinstance(content.document, Records):
+                raise InputError(f"{content.name} must hold a list of results. Give a data set to COCO().")
+            _check_images(self, content.document.coded_ids("image_id")[0].tolist(), content.name)
+            key = content.measured_key
+        else:
+            results = self.loadNumpyAnnotations(resFile) if isinstance(resFile, np.ndarray) else resFile
+            if not isinstance(results, list | tuple):
+                raise InputError(f"loadRes takes a path, a list of dicts or an array, not {show(resFile)}.")
+            content = list(results)
+            _check_images(self, set(_values(content, "image_id", Origin("the results"))), "the results")
+            key = complete(content, "the results")
+        truth = untouched_source(self)
+        loaded = COCO()
+        header = truth if isinstance(truth, StoredFile) else header_of(self.dataset)
+        loaded._source = Results(header, content, key)
+        return loaded
+
+    def loadNumpyAnnotations(self, data: Any) -> list[Annotation]:
+        """Results from (N, 7) rows of image id, x, y, width, height, score and category id."""
+        if np.ndim(data) != 2 or np.shape(data)[1] != 7:
+            columns = "image id, x, y, width, height, score and category id"
+            raise InputError(f"An array of results must be (N, 7), with {columns}, not {np.shape(data)}.")
+        # Narrower numbers keep their type, in which the area is then rounded.
+        rows = data.tolist() if data.dtype == np.float64 else data
+        return [
+            {"image_id": int(image), "bbox": box, "score": score, "category_id": int(category)}
+            for image, *box, score, category in rows
+        ]
+
+    def annToRLE(self, ann: Annotation) -> Any:
+        """An annotation's polygons or run lengths as one compressed mask."""
+        shape = ann["segmentation"]
+        is_outline = isinstance(shape, list)
+        if not is_outline and not isinstance(shape["counts"], list):
+            return shape
+        image = self.imgs[ann["image_id"]]
+        encoded = maskUtils.frPyObjects(shape, image["height"], image["width"])
+        return maskUtils.merge(encoded) if is_outline else encoded
+
+    def annToMask(self, ann: Annotation) -> Any:
+        """An annotation's mask as a (height, width) array of 0 and 1."""
+        return maskUtils.decode(self.annToRLE(ann))
+
+    def showAnns(self, anns: list[Annotation], draw_bbox: bool = False) -> None:
+        """Draw masks, keypoints and optionally boxes on matplotlib's current axes, and print captions."""
+        from detect_eval.compat.drawing import show_annotations
+
+        show_annotations(self, anns, draw_bbox)
+
+
+_OWN_METHODS = dict(vars(COCO))
+
+
+def is_overridden(instance: Any, name: str, own: Mapping[str, Any] = _OWN_METHODS) -> bool:
+    """Whether a subclass, or a patch on the class or the instance, has replaced a method."""
+    return getattr(getattr(instance, name), "__func__", None) is not own[name]
+
+
+def _several(value: Any) -> list[Any]:
+    is_many = isinstance(value, Iterable) and isinstance(value, Sized) and not isinstance(value, str)
+    return list(value) if is_many else [value]
+
+
+def _having(entries: Any, key: str, wanted: list[Any]) -> Any:
+    return [entry for entry in entries if entry[key] in wanted] if wanted else entries
+
+
+def _stored_ids(coco: COCO, section: str) -> list[Any] | None:
+    source = untouched_source(coco)
+    return source.listed_ids(section) if isinstance(source, StoredFile) else None
+
+
+def _values(entries: Any, key: str, origin: Origin) -> list[Any]:
+    try:
+        return [entry[key] for entry in entries]
+    except (KeyError, TypeError):
+        row = next(
+            row for row, entry in enumerate(entries) if not isinstance(entry, Mapping) or key not in entry
+        )
+        raise origin.error(row, f'"{key}" is missing. Give every record one.') from None
+
+
+def _check_images(truth: COCO, used: Iterable[Any], name: str) -> None:
+    known = truth.getImgIds()
+    if strays := set(used).difference(known):
+        raise UnknownImageError(
+            f"{name}: the ground truth has no image {show_some(sorted(strays, key=str), 3)}. It lists "
+            f"{show_some(known, 3) or 'none'}. Check that both are of one split and write ids alike."
+        )
+
+
+def _index(dataset: Mapping[str, Any]) -> dict[str, Any]:
+    def column(section: str, key: str) -> list[Any]:
+        return _values(dataset.get(section, ()), key, Origin("the data set", section))
+
+    index = {
+        name: dict(zip(column(section, "id"), dataset.get(section, ()), strict=True))
+        for name, section in [("anns", "annotations"), ("imgs", "images"), ("cats", "categories")]
+    }
+    of_image, of_category = defaultdict(list), defaultdict(list)
+    images = column("annotations", "image_id")
+    for image, annotation in zip(images, dataset.get("annotations", ()), strict=True):
+        of_image[image].append(annotation)
+    if "categories" in dataset:
+        for category, image in zip(column("annotations", "category_id"), images, strict=True):
+            of_category[category].append(image)
+    return index | {"imgToAnns": of_image, "catToImgs": of_category}

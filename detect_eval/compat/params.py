@@ -1,0 +1,83 @@
+"""The settings of a COCOeval."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from detect_eval.errors import InputError, choose, show
+from detect_eval.overlap.keypoints import COCO_SIGMAS
+from detect_eval.protocols import COCO
+
+SIZE_LABELS = {"": "all", "s": "small", "m": "medium", "l": "large"}
+USUAL_CAP = {"bbox": 100, "segm": 100, "keypoints": 20}
+
+
+class Params:
+    """Plain attributes, which callers assign or edit before `evaluate`."""
+
+    def __init__(self, iouType: str = "segm") -> None:
+        choose(USUAL_CAP, iouType, "iouType")
+        if iouType == "keypoints":
+            self.setKpParams()
+        else:
+            self.setDetParams()
+        self.iouType = iouType
+        self.useSegm: int | None = None
+
+    def setDetParams(self) -> None:
+        self.imgIds: Any = []
+        self.catIds: Any = []
+        self.iouThrs: Any = np.array(COCO.iou)
+        self.recThrs: Any = np.array(COCO.recall_points)
+        self.maxDets: Any = list(COCO.max_dets)
+        self.areaRng: Any = [[size.low, size.high] for size in COCO.sizes]
+        self.areaRngLbl: Any = [SIZE_LABELS[size.name] for size in COCO.sizes]
+        self.useCats = 1
+
+    def setKpParams(self) -> None:
+        Params.setDetParams(self)
+        self.maxDets = [USUAL_CAP["keypoints"]]
+        del self.areaRng[1], self.areaRngLbl[1]
+        self.kpt_oks_sigmas: Any = COCO_SIGMAS.copy()
+
+
+def settle(params: Params) -> None:
+    """Put the settings as `evaluate` leaves them: ids distinct and ascending, caps ascending."""
+    if params.useSegm is not None:
+        params.iouType = "segm" if params.useSegm == 1 else "bbox"
+    choose(USUAL_CAP, params.iouType, "params.iouType")
+    params.imgIds = _distinct(params.imgIds)
+    if params.useCats:
+        params.catIds = _distinct(params.catIds)
+    params.maxDets = sorted(params.maxDets)
+    if not params.maxDets or params.maxDets[0] < 0:
+        raise InputError(f"params.maxDets is {show(params.maxDets)}. Give caps such as [1, 10, 100].")
+
+
+def _distinct(ids: Any) -> list[Any]:
+    # Not np.unique, whose first call takes longer than a small evaluation.
+    return list(np.array(sorted(set(np.ravel(ids).tolist()))))
+
+
+def snapshot(params: Params) -> Params:
+    """A deep copy that does not spend time on copying each image id."""
+    return copy.deepcopy(params, {id(params.imgIds): list(params.imgIds)})
+
+
+def class_axis(params: Params) -> Any:
+    """The category id at each place of the results. Pooled categories have one place, called -1."""
+    return params.catIds if params.useCats else [-1]
+
+
+def numbers(params: Params, name: str, row: tuple[int, ...] = ()) -> Any:
+    """A setting as an array of one or more rows of that shape."""
+    value = getattr(params, name)
+    try:
+        array = np.asarray(value, float)
+    except (TypeError, ValueError):
+        array = np.empty(0)
+    if not array.ndim or not array.size or array.shape[1:] != row or np.isnan(array).any():
+        wanted = "[low, high] pairs" if row else "numbers"
+        raise InputError(f"params.{name} is {show(value)}. It must be a list of {wanted}.")
+    return array

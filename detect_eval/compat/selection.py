@@ -1,0 +1,125 @@
+"""The annotations that the settings select from a COCO: as dicts, or as a Dataset for the engine."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from detect_eval.compat.coco import COCO, is_overridden, untouched_source
+from detect_eval.compat.datasets import of_dicts, prepared, to_dataset
+from detect_eval.compat.params import Params, class_axis
+from detect_eval.compat.results import Annotation
+from detect_eval.compat.sources import ANNOTATION, Results, StoredFile
+from detect_eval.dataset import Classes, Dataset, Images, Origin, Role, Rows
+from detect_eval.errors import InputError
+from detect_eval.formats import read
+from detect_eval.formats.columns import Records, records_from_dicts
+from detect_eval.grouping import group_rows
+from detect_eval.ids import id_array, recoded
+
+
+def has_own_lookup(coco: Any) -> bool:
+    """Whether a subclass or a patch has a say in which annotations there are."""
+    names = "getAnnIds", "loadAnns", "annToRLE"
+    if isinstance(coco, COCO):
+        return any(is_overridden(coco, name) for name in names)
+    return any(getattr(getattr(coco, name), "__module__", None) != "pycocotools.coco" for name in names)
+
+
+def selected_dicts(coco: Any, params: Params) -> list[Annotation]:
+    """The COCO's own dicts, image by image. Annotations that share an id stay apart."""
+    categories = params.catIds if params.useCats else []
+    if has_own_lookup(coco):
+        return list(coco.loadAnns(coco.getAnnIds(imgIds=params.imgIds, catIds=categories)))
+    of_image, by_id = coco.imgToAnns, coco.anns
+
+    def current(listed: Annotation) -> Annotation:
+        """A dict that was put in `anns` alone stands in for the listed one."""
+        indexed: Annotation = by_id[listed["id"]]
+        is_twin = any(other is indexed for other in of_image.get(indexed["image_id"], ()))
+        return listed if is_twin else indexed
+
+    found = _of_categories(
+        [entry for image in params.imgIds for entry in of_image.get(image, ())], categories
+    )
+    return [entry if by_id[entry["id"]] is entry else current(entry) for entry in found]
+
+
+def _of_categories(annotations: list[Annotation], categories: Any) -> list[Annotation]:
+    wanted = set(_plain(categories))
+    return [entry for entry in annotations if entry["category_id"] in wanted] if wanted else annotations
+
+
+def _plain(ids: Any) -> list[Any]:
+    listed: list[Any] = np.asarray(ids).tolist()
+    return listed
+
+
+def select(truth: Any, results: Any, params: Params) -> tuple[Dataset, Dataset]:
+    """Joined Datasets whose images and classes are those of the settings, in their order."""
+    images, categories = _plain(params.imgIds), _plain(params.catIds)
+    axes = Images(id_array(images)), Classes(id_array(_plain(class_axis(params))))
+
+    def placed(dataset: Dataset) -> Dataset:
+        image = recoded(dataset.image, _places(dataset.images.ids.tolist(), images))
+        label = recoded(dataset.label, _places(dataset.classes.ids.tolist(), categories))
+        dataset = replace(dataset, images=axes[0], classes=axes[1], image=image, label=label)
+        if min(image.min(initial=0), label.min(initial=0)) < 0:
+            dataset = dataset[(image >= 0) & (label >= 0)]
+        if params.useCats:
+            return dataset
+        # Pooled categories follow one another, which decides ties.
+        by_category = group_rows(dataset.label, len(categories))
+        rows = np.concatenate(
+            [by_category.rows[:0], *map(by_category.__getitem__, _places(categories, categories))]
+        )
+        return replace(dataset[rows], label=np.zeros(len(rows), np.int32))
+
+    sides = placed(_read(truth, "truth", params)), placed(_read(results, "predictions", params))
+    return prepared(*sides, params.iouType, params)
+
+
+def _places(ids: Sequence[Any], among: Sequence[Any]) -> Rows:
+    """Each id's index, or -1. Ids must be equal as they are: "1" is not 1."""
+    place = {id_: at for at, id_ in enumerate(among)}
+    return np.array([place.get(id_, -1) for id_ in ids], np.int32)
+
+
+def _read(coco: Any, role: Role, params: Params) -> Dataset:
+    """At least the selected annotations, from columns where no dict can have been edited."""
+    source = None if has_own_lookup(coco) else untouched_source(coco)
+    content = source.content if isinstance(source, Results) else source
+    fault = None
+    try:
+        if params.iouType != "bbox":
+            pass
+        elif isinstance(content, list):
+            return to_dataset(records_from_dicts(content, ANNOTATION, Origin("the results")), role)
+        elif content and (records := content.section("annotations")):
+            return to_dataset(records, role)
+        elif content and isinstance(content.document, Records) and content.measured_key == "bbox":
+            return to_dataset(content.document, role)
+    except InputError as error:
+        fault = error  # perhaps of an annotation that is not selected, or of a key that the dicts gain
+    dicts = selected_dicts(coco, params)
+    if params.iouType == "segm":
+        dicts = [entry | {"segmentation": coco.annToRLE(entry)} for entry in dicts]
+    try:
+        return of_dicts(dicts, role, params.iouType)
+    except InputError as error:
+        raise fault or error from None
+
+
+def described(truth: Any, images: Images, classes: Classes) -> tuple[Images, Classes]:
+    """These images and classes with the names, sizes and attributes that the ground truth lists."""
+    source = untouched_source(truth)
+    sections = {}
+    for key, index, ids in [("images", "imgs", images.ids), ("categories", "cats", classes.ids)]:
+        if isinstance(source, StoredFile):
+            listed = {entry.get("id"): entry for entry in source.listed(key)}
+        else:
+            listed = getattr(truth, index)
+        sections[key] = [{**listed.get(id_, {}), "id": id_} for id_ in ids.tolist()]
+    header = read(sections | {"annotations": []}, name="cocoGt")
+    return header.images, header.classes
