@@ -104,7 +104,7 @@ def test_every_kind_of_file_gives_the_same_picture(draw_named, tmp_path):
     turned[0x0112] = 6
     save(folder / "grey.png", RAMP[..., 0])
     save(folder / "deep.png", RAMP[..., 0] * np.uint16(257))
-    save(folder / "twelve bits.tif", RAMP[..., 0] * np.uint16(16))
+    save(folder / "twelve bits.tif", RAMP[..., 0].astype(np.uint16) * 16)
     save(folder / "alpha.png", np.dstack([RAMP, RAMP[..., 0]]))
     save(folder / "annotated upright.jpg", np.rot90(RAMP), exif=turned, quality=98)
     save(folder / "annotated as stored.jpg", exif=turned, quality=98)

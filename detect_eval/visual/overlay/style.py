@@ -19,7 +19,8 @@ class Style(NamedTuple):
         """In proportion to the picture, so that it reads the same at any resolution, and finer in a crowd."""
         side = (width * height) ** 0.5 * max(0.55, min(1, 30 / max(boxes, 1)) ** 0.25)
         least_line = 2 if boxes <= 60 and side >= 150 else 1
-        return cls(max(SMALLEST_SIZE, round(side / 50)), max(least_line, round(side / 270)))
+        font = max(SMALLEST_SIZE, min(round(side / 38), 11), round(side / 50))
+        return cls(font, max(least_line, round(side / 270)))
 
 
 class Pen(NamedTuple):

@@ -172,7 +172,7 @@ PLAIN = COLORFUL[..., 0]
         (np.broadcast_to(COLORFUL, COLORFUL.shape), COLORFUL),
         (np.dstack([COLORFUL, PLAIN]), COLORFUL),
         (COLORFUL * np.uint16(257), COLORFUL),
-        (COLORFUL * np.uint16(16) + np.uint16(1000), COLORFUL),
+        (COLORFUL.astype(np.uint16) * 16 + 1000, COLORFUL),
         (COLORFUL / 255, COLORFUL),
         (COLORFUL.astype(np.float32), COLORFUL),
         (COLORFUL / 64 - 2, COLORFUL),
