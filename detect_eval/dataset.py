@@ -1,7 +1,7 @@
 """Boxes as frozen parallel columns, with the images and classes that they refer to."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol, TypeAlias
@@ -22,20 +22,66 @@ Role: TypeAlias = Literal["truth", "predictions"]
 LARGEST_COORDINATE = 1e100  # far past any diverged detector, and areas stay finite
 
 
-@dataclass(frozen=True)
+# The first four numbers of a row, in each layout, to left, top, width and height, and back.
+TO_XYWH: dict[str, Callable[[Floats], Floats]] = {
+    "xywh": lambda boxes: boxes,
+    "xyxy": lambda boxes: np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]),
+    "cxcywh": lambda boxes: np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, 2:]]),
+}
+FROM_XYWH: dict[str, Callable[[Floats], Floats]] = {
+    "xywh": lambda boxes: boxes,
+    "xyxy": lambda boxes: np.hstack([boxes[:, :2], boxes[:, 2:] + boxes[:, :2]]),
+    "cxcywh": lambda boxes: np.hstack([boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]]),
+}
+
+
+@dataclass(frozen=True, eq=False)
 class Origin:
     """Where rows came from, for messages."""
 
     name: str
     section: str | None = None
+    unit: str | None = None
+    """What `number` counts, such as "line"."""
+    number: Rows | None = None
+    """Each row's place in its file. None where that is the row itself."""
+    files: Sequence[str] = ()
+    file: Rows | None = None
+    """Each row's index into `files`, for a folder."""
 
     def place(self, row: int) -> str:
+        name = self.name if self.file is None else self.files[self.file[row]]
+        number = row if self.number is None else self.number[row]
+        if self.unit:
+            return f"{name}: {self.unit} {number}"
         if self.section:
-            return f"{self.name}: {self.section}[{row}]"
-        return f"{self.name}: record {row} (counting from 0)"
+            return f"{name}: {self.section}[{number}]"
+        return f"{name}: record {number} (counting from 0)"
 
     def error(self, row: int | np.integer[Any], cause: str) -> InputError:
         return InputError(f"{self.place(int(row))}: {cause}")
+
+    def of_rows(self, rows: Indexer, count: int) -> "Origin":
+        number = np.arange(count, dtype=np.int32) if self.number is None else self.number
+        return replace(self, number=number[rows], file=None if self.file is None else self.file[rows])
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the input was understood, so that a diagnosis can try other ways and respect what was stated."""
+
+    format: str | None = None
+    box_format: str | None = "xywh"
+    """The layout that the numbers were taken to have. None where the format leaves no doubt."""
+    normalized: bool = False
+    """Whether they were taken as fractions of the image."""
+    class_offset: int = 0
+    class_map: Mapping[Id, Id] | None = None
+    """Applied when joining, since its targets are the truth's classes."""
+    paired_by_name: bool = False
+    """After a join, whether these predictions' classes were paired with the truth's by name."""
+    stated: frozenset[str] = frozenset()
+    """The options of `read` that the user gave."""
 
 
 class Shapes(Protocol):
@@ -83,12 +129,26 @@ class Images(_Columns):
     """False if these are merely the images that the boxes mention."""
     source: ImageRecords | None = None
     source_row: Rows | None = None
+    has_ids: bool = True
+    """False for a format that only names its images. The ids are then the names without extensions."""
+    aliases: NDArray[np.object_] | None = None
+    """Second names, such as the one inside a label file that was renamed."""
+    whole: "Images | None" = None
+    """All the images, where these are a subset chosen with `only_images`."""
+    whole_row: Rows | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __getitem__(self, rows: Indexer) -> "Images":
         return replace(self, **self._taken(rows))
+
+    @property
+    def texts(self) -> list[str]:
+        """Each image's name, or its id where it has none."""
+        ids = self.ids.tolist()
+        names = [None] * len(ids) if self.names is None else self.names.tolist()
+        return [str(id_) if name is None else name for id_, name in zip(ids, names, strict=True)]
 
     def attributes(self) -> list[Mapping[str, Any]]:
         """Each image's whole record in the file, or an empty one where the format has none."""
@@ -110,6 +170,8 @@ class Classes(_Columns):
     """After a join, how many classes at the end only the predictions name."""
     frequency: NDArray[np.object_] | None = None
     """LVIS's group of each class: "r", "c" or "f". None for a class without one."""
+    has_ids: bool = True
+    """False for a format that only names its classes. The ids are then the names."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -156,6 +218,11 @@ class Dataset(_Columns):
     unfit: Mapping[Role, str] = field(default_factory=dict)
     """Why this cannot serve in a role. A bad score is no fault in truth, nor a bad area in predictions."""
     shapes: Shapes | None = None
+    normalized: bool = False
+    """True while `boxes` are fractions of their images, for want of the images' sizes."""
+    reading: Reading = Reading()
+    notes: tuple[str, ...] = ()
+    """Notices from reading, such as shapes that were left out."""
 
     def __len__(self) -> int:
         return len(self.image)
@@ -163,7 +230,17 @@ class Dataset(_Columns):
     def __getitem__(self, rows: Indexer) -> "Dataset":
         """The chosen boxes, with the same images and classes."""
         shapes = None if self.shapes is None else self.shapes[rows]
-        return replace(self, shapes=shapes, **self._taken(rows))
+        return replace(self, origin=self.origin.of_rows(rows, len(self)), shapes=shapes, **self._taken(rows))
+
+    def in_pixels(self) -> "Dataset":
+        """With normalised boxes scaled by the sizes of their images, if all of those are known."""
+        if not self.normalized:
+            return self
+        if not len(self):
+            return replace(self, normalized=False)
+        if self.images.sizes is None or np.isnan(sizes := self.images.sizes[self.image]).any():
+            return self
+        return replace(self, boxes=self.boxes * np.tile(sizes, 2), normalized=False)
 
     def as_one_class(self) -> "Dataset":
         return replace(self, classes=Classes(np.zeros(1, np.int64)), label=np.zeros(len(self), np.int32))

@@ -1,12 +1,21 @@
 """Notices: the numbers are right, but something about the input may surprise. Clean input gets none."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from detect_eval.dataset import Role
 from detect_eval.errors import plural, show_some
+from detect_eval.formats.geometry import look_normalized, misfits, only_fit
+from detect_eval.formats.options import flag
 from detect_eval.matching import Outcomes
 from detect_eval.protocols import Protocol
+from detect_eval.roles import has_verified_labels
+
+HIGH_THRESHOLD, SCORES_THAT_SHOW_A_CUT = 0.2, 30
+MANY_IMAGES_SHARE, MANY_IMAGES = 0.25, 3
+SAMPLED_BOXES = 2000
 
 
 def _cap_cut_predictions(outcomes: Outcomes, protocol: Protocol) -> str | None:
@@ -14,16 +23,107 @@ def _cap_cut_predictions(outcomes: Outcomes, protocol: Protocol) -> str | None:
     first_cut = outcomes.ranking.rank == cap
     if not first_cut.any():
         return None
-    classes = np.int64(len(truth.classes))
-    groups, objects = np.unique((truth.image * classes + truth.label)[outcomes.counted], return_counts=True)
-    cut = predictions.image[first_cut] * classes + predictions.label[first_cut]
-    images = np.unique(np.intersect1d(groups[objects > cap], cut) // classes)
-    if not len(images):
+    classes, scope = np.int64(len(truth.classes)), protocol.cap_scope
+    truth_group, group = (
+        side.image * classes * ("image" in scope) + side.label * ("class" in scope)
+        for side in (truth, predictions)
+    )
+    groups, objects = np.unique(truth_group[outcomes.counted], return_counts=True)
+    cut = np.intersect1d(groups[objects > cap], group[first_cut])
+    if not len(cut):
+        return None
+    where = plural(len(cut), "class") if scope == "class" else plural(len(np.unique(cut // classes)), "image")
+    return (
+        f"The cap ({protocol.cap_text}) cut some off in {where} with more objects than that "
+        f"(up to {objects.max()}), which limits recall. Raise max_dets (--max-dets)."
+    )
+
+
+def _scores_say_little(outcomes: Outcomes, protocol: Protocol) -> str | None:
+    scores = outcomes.predictions.scores
+    if len(scores) < 2:
+        return None
+    lowest, highest = scores.min(), scores.max()
+    if lowest == highest:
+        if len(scores) < 10 and not (outcomes.true.any() and outcomes.false.any()):
+            return None
+        return f"Every score is {lowest:g}, so AP depends on the order of the input. Give real scores."
+    if lowest >= HIGH_THRESHOLD and highest <= 1 and len(scores) >= SCORES_THAT_SHOW_A_CUT:
+        return (
+            f"No score is below {lowest:.3g}, so the predictions seem cut at a threshold, "
+            "which lowers AP and AR. Published figures keep scores down to 0.05 or less."
+        )
+    return None
+
+
+def _images_without_predictions(outcomes: Outcomes, protocol: Protocol) -> str | None:
+    truth, predictions = outcomes.truth, outcomes.predictions
+    is_silent = np.zeros(len(truth.images), bool)
+    is_silent[truth.image[outcomes.counted]] = True
+    with_objects = np.count_nonzero(is_silent)
+    if with_objects and not len(predictions):
+        return f"{predictions.origin.name} holds no predictions for these images, so every object is missed."
+    is_silent[predictions.image] = False
+    silent = np.count_nonzero(is_silent)
+    if silent < max(MANY_IMAGES, MANY_IMAGES_SHARE * with_objects):
         return None
     return (
-        f"The cap of {cap} predictions for each image and class cut some off in "
-        f"{plural(len(images), 'image')} with more objects than that (up to {objects.max()}), "
-        "which limits recall. Raise max_dets (--max-dets)."
+        f"{silent:,} of the {plural(with_objects, 'image')} with objects have no predictions, so those "
+        "objects are missed. If the detector ran on a subset, score that with --only-images."
+    )
+
+
+def _unused_ignore_flags(outcomes: Outcomes, protocol: Protocol) -> str | None:
+    flags = outcomes.truth.ignore
+    if flags is None or protocol.ignore_flags or not (flagged := np.count_nonzero(flags & outcomes.counted)):
+        return None
+    return (
+        f"The {protocol.name} protocol does not use the flags ignore and difficult, so it counts "
+        f"{plural(flagged, 'flagged object')} like any other. The VOC protocols leave them out."
+    )
+
+
+def _no_verified_labels(outcomes: Outcomes, protocol: Protocol) -> str | None:
+    if protocol.verified_labels != "optional" or has_verified_labels(outcomes.truth):
+        return None
+    return "The ground truth has no image-level labels, so every class counts as verified in every image."
+
+
+def _without_pixels(outcomes: Outcomes, protocol: Protocol) -> str | None:
+    if not outcomes.truth.normalized or len(protocol.sizes) == 1:
+        return None
+    return (
+        "The coordinates are normalised and the images' sizes unknown, so the metrics by object size are "
+        "undefined. Pass --images or --image-sizes."
+    )
+
+
+def _unlikely_layout(role: Role, outcomes: Outcomes, protocol: Protocol) -> str | None:
+    """What matching cannot reveal: both sides misread alike, or boxes so large that they match either way."""
+    side = outcomes.truth if role == "truth" else outcomes.predictions
+    reading, step = side.reading, len(side) // SAMPLED_BOXES + 1
+    boxes, name = side.boxes[::step], side.origin.name
+    if (
+        not reading.normalized
+        and "normalized" not in reading.stated
+        and look_normalized(boxes)
+        and boxes.max() <= 1
+    ):
+        return f"All boxes of {name} lie within one pixel. If normalised, pass {flag('normalized', role)}."
+    if (
+        reading.box_format != "xywh"
+        or "box_format" in reading.stated
+        or side.images.sizes is None
+        or side.normalized
+    ):
+        return None
+    sizes = side.images.sizes[side.image[::step]]
+    layout = only_fit({layout: misfits(boxes, layout, sizes) for layout in ("xywh", "xyxy")}, len(boxes))
+    if layout != "xyxy":
+        return None
+    return (
+        f"Many boxes of {name} reach past their image, and as corners none would. They were scored as xywh; "
+        f"if they are corners, pass {flag('box_format', role)} xyxy."
     )
 
 
@@ -45,8 +145,9 @@ def _negative_sizes(outcomes: Outcomes, protocol: Protocol) -> str | None:
     negative = empty[(predictions.boxes[empty, 2:] < 0).any(axis=1)]
     if not len(negative):
         return None
+    effect = ", which this protocol leaves out," if protocol.drop_empty else " and a false positive"
     return (
-        "A negative width or height makes an empty box and a false positive of "
+        f"A negative width or height makes an empty box{effect} of "
         f"{plural(len(negative), 'prediction')}, first at {predictions.origin.place(int(negative[0]))}."
     )
 
@@ -65,7 +166,14 @@ def _beyond_every_size(outcomes: Outcomes, protocol: Protocol) -> str | None:
 
 
 _CHECKS: list[Callable[[Outcomes, Protocol], str | None]] = [
+    partial(_unlikely_layout, "truth"),
+    partial(_unlikely_layout, "predictions"),
+    _without_pixels,
     _cap_cut_predictions,
+    _scores_say_little,
+    _images_without_predictions,
+    _unused_ignore_flags,
+    _no_verified_labels,
     _classes_without_truth,
     _negative_sizes,
     _beyond_every_size,
@@ -73,4 +181,5 @@ _CHECKS: list[Callable[[Outcomes, Protocol], str | None]] = [
 
 
 def collect(outcomes: Outcomes, protocol: Protocol) -> list[str]:
-    return [notice for check in _CHECKS if (notice := check(outcomes, protocol))]
+    found = [notice for check in _CHECKS if (notice := check(outcomes, protocol))]
+    return [*outcomes.truth.notes, *outcomes.predictions.notes, *found]

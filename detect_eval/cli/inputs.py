@@ -1,12 +1,12 @@
 """The options that say how to read and score the inputs, shared by every command that evaluates."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from detect_eval.cli.options import number_list
+from detect_eval.cli.reading import FormatOptions, ImageOptions, TruthOptions
 from detect_eval.dataset import Dataset
 from detect_eval.evaluation import Evaluation
 from detect_eval.formats import read
@@ -15,7 +15,9 @@ from detect_eval.threads import set_threads
 
 
 @dataclass(frozen=True)
-class Inputs:
+class Inputs(TruthOptions, FormatOptions, ImageOptions):
+    """The options without a prefix describe the predictions."""
+
     task: Annotated[str, typer.Option(help="What overlaps: bbox.")] = "bbox"
     protocol: Annotated[str, typer.Option(help="Whose rules apply: coco.")] = "coco"
     iou: Annotated[
@@ -29,7 +31,6 @@ class Inputs:
         str | None,
         typer.Option(metavar="1,10,100", help="Caps on predictions an image and class. AP uses the largest."),
     ] = None
-    images: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder of the images.")] = None
     threads: Annotated[int | None, typer.Option(help="By default one a core, at most 8.")] = None
 
     def __post_init__(self) -> None:
@@ -51,13 +52,14 @@ class Inputs:
         return float((self.rules["iou"] or [0.5])[0])
 
     def read_truth(self, path: str) -> Dataset:
-        return read(path)
+        return read(path, role="truth", **self.format_keywords("truth_"), **self.image_keywords())
 
-    def read_predictions(self, path: str) -> Dataset:
-        return read(path)
+    def read_predictions(self, path: str, truth: Dataset | None = None) -> Dataset:
+        """The truth's image sizes help to tell the layout of text rows."""
+        return read(path, role="predictions", truth=truth, **self.format_keywords())
 
     def evaluate(self, truth: str | Dataset, predictions: str) -> Evaluation:
         """Pass what `read_truth` returned to score several models on one reading of the truth."""
         rules = self.rules
         truth = self.read_truth(truth) if isinstance(truth, str) else truth
-        return evaluate(truth, self.read_predictions(predictions), **rules)
+        return evaluate(truth, self.read_predictions(predictions, truth), **rules)

@@ -1,31 +1,83 @@
-"""Turns files and in-memory objects into Datasets. One module a format."""
+"""Turns files and in-memory objects into Datasets. Each module in `readers` is one format."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from detect_eval.dataset import Dataset
+from detect_eval.dataset import Dataset, Id, Role
 from detect_eval.errors import InputError
-from detect_eval.formats import coco
+from detect_eval.formats import readers
+from detect_eval.formats.files import unreadable
+from detect_eval.formats.options import Options, PathLike
 
-Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Mapping[str, Any]] | Dataset
+Source: TypeAlias = PathLike | Mapping[str, Any] | Sequence[Mapping[str, Any]] | Dataset | Any
 
 
-def read(source: Source, *, name: str = "the input") -> Dataset:
+def read(
+    source: Source,
+    *,
+    format: str | None = None,
+    box_format: str | None = None,
+    normalized: bool | None = None,
+    columns: Sequence[str] | None = None,
+    names: PathLike | Sequence[str] | Mapping[Any, str] | None = None,
+    class_offset: int | None = None,
+    class_map: PathLike | Mapping[Any, Id] | None = None,
+    images: PathLike | None = None,
+    image_sizes: PathLike | Mapping[Any, Any] | None = None,
+    only_images: PathLike | Iterable[Id] | None = None,
+    role: Role | None = None,
+    truth: Dataset | None = None,
+    name: str = "the input",
+) -> Dataset:
     """Read ground truth or predictions once, to use them in any number of evaluations.
 
     Args:
-        source: the path of a COCO JSON file, or its content as a dict or a list.
+        source: a file or folder, COCO content as a dict or list, a data frame, a dict of arrays or an array.
+        format: such as "coco", "yolo", "voc", "csv" or "text". By default it is recognised.
+        box_format: "xywh" (top left and size), "xyxy" (corners) or "cxcywh" (centre and size).
+        normalized: whether coordinates are fractions of the image.
+        columns: names for the columns of a table or array, in place of its header.
+        names: class names, as a list from class 0, a mapping from ids, a data.yaml or a names file.
+        class_offset: added to every class id.
+        class_map: from these classes to the truth's, by id or name: a mapping, or a JSON, YAML or CSV file.
+        images: the folder of the images. It gives their sizes, and the image set of a format without one.
+        image_sizes: the same without the pixels: {name: (width, height)}, or a JSON or CSV file.
+        only_images: for ground truth, the names or ids of the images to score, or a file that lists them.
+        role: "truth" or "predictions", for a file that holds both.
+        truth: for predictions, their ground truth. Its image sizes help to tell the layout of text rows.
         name: what messages call a source that is not a file.
+
+    Raises:
+        InputError: if the source or an option cannot be used.
     """
+    options = Options(
+        format,
+        box_format,
+        normalized,
+        columns,
+        names,
+        class_offset,
+        class_map,
+        images,
+        image_sizes,
+        only_images,
+    )
+    stated = frozenset(option for option, value in vars(options).items() if value is not None)
     if isinstance(source, Dataset):
+        if stated:
+            raise InputError(f"{source!r} is already read. Give {', '.join(sorted(stated))} with its source.")
         return source
-    if isinstance(source, str | os.PathLike):
-        try:
-            return coco.read_file(Path(source))
-        except OSError as error:
-            raise InputError(f"{source}: cannot be read: {error.strerror}. Check the path.") from None
-    if isinstance(source, Mapping | list | tuple):
-        return coco.read_objects(source, name)
-    raise InputError(f"{name} must be a path, a dict, a list or a Dataset, not {type(source).__name__}.")
+    options = replace(
+        options, role="predictions" if role is None and truth is not None else role, truth=truth
+    )
+    try:
+        if isinstance(source, str | os.PathLike):
+            format, dataset = readers.read_path(Path(source), options)
+        else:
+            format, dataset = readers.read_object(source, name, options)
+    except OSError as error:
+        raise unreadable(error.filename or source, error) from None
+    return replace(dataset, reading=replace(dataset.reading, format=format, stated=stated))

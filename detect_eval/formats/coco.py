@@ -1,22 +1,20 @@
-"""COCO JSON: a whole data set, or a list of results."""
+"""COCO's records as a Dataset, whether they came from a file or from memory."""
 
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.dataset import LARGEST_COORDINATE, Classes, Dataset, ImageRecords, Images, Origin, Role, Rows
+from detect_eval.dataset import LARGEST_COORDINATE, Classes, Dataset, ImageRecords, Images, Role, Rows
 from detect_eval.errors import InputError, show
-from detect_eval.formats.columns import INTEGER, NUMBER, Records, records_from_dicts
-from detect_eval.formats.json_document import read_document
-from detect_eval.formats.json_source import JsonSource
+from detect_eval.formats.columns import INTEGER, NUMBER, Records
 from detect_eval.ids import AMBIGUOUS, locate, recoded
 
 T = TypeVar("T")
 
 RESULT = {"image_id": INTEGER, "category_id": INTEGER, "bbox": 4, "score": NUMBER}
+NAMED_RESULT = RESULT | {"file_name": INTEGER}
 IGNORE = ("ignore", "difficult")
 SECTIONS = {
     "annotations": RESULT
@@ -27,24 +25,18 @@ SECTIONS = {
 }
 
 
-def read_file(path: Path) -> Dataset:
-    document = read_document(JsonSource.of_file(path), RESULT, SECTIONS, keep_whole={"images"})
-    return _results(document) if isinstance(document, Records) else _data_set(document, str(path))
+def _result_names(records: Records, image: Rows, images: int) -> NDArray[np.object_] | None:
+    """The "file_name" of each image, as Ultralytics writes it, provided that it tells the images apart."""
+    if "file_name" not in records or (marks := records.columns["file_name"].marks) is None:
+        return None
+    mark = np.empty(images, np.int32)
+    mark[image] = marks
+    names = [records.odd_values[at] for at in mark.tolist()]
+    usable = all(type(name) is str and name for name in names) and len(set(names)) == images
+    return np.array(names, object) if usable else None
 
 
-def read_objects(content: Mapping[str, Any] | Sequence[Any], name: str) -> Dataset:
-    if not isinstance(content, Mapping):
-        return _results(records_from_dicts(content, RESULT, Origin(name)))
-    sections = {}
-    for key, layout in SECTIONS.items():
-        if isinstance(content.get(key), list | tuple):
-            sections[key] = records_from_dicts(content[key], layout, Origin(name, key), key == "images")
-        elif content.get(key) is not None:
-            raise InputError(f'{name}: "{key}" must be a list of objects.')
-    return _data_set(sections, name)
-
-
-def _results(records: Records) -> Dataset:
+def results(records: Records) -> Dataset:
     image_ids, image = records.coded_ids("image_id")
     class_ids, label = records.coded_ids("category_id")
     not_truth = (
@@ -53,7 +45,7 @@ def _results(records: Records) -> Dataset:
     )
     return Dataset(
         records.origin,
-        Images(image_ids, listed=False),
+        Images(image_ids, _result_names(records, image, len(image_ids)), listed=False),
         Classes(class_ids, listed=False),
         image,
         label,
@@ -63,7 +55,7 @@ def _results(records: Records) -> Dataset:
     )
 
 
-def _data_set(sections: Mapping[str, Records], name: str) -> Dataset:
+def data_set(sections: Mapping[str, Records], name: str) -> Dataset:
     if "annotations" not in sections:
         raise InputError(
             f'{name} has no "annotations" list. Give a COCO data set, or a list of COCO results.'

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from detect_eval.dataset import Flags, Floats, Origin, Rows
 from detect_eval.errors import InputError, show
+from detect_eval.formats.numerals import number_in
 from detect_eval.ids import as_id, id_array
 from detect_eval.kernels.factorize import factorize
 from detect_eval.kernels.gather import gather
@@ -25,12 +26,14 @@ __all__ = [
     "Column",
     "Layout",
     "Records",
+    "as_flag",
+    "factorized",
     "new_odd_values",
     "records_from_dicts",
 ]
 
 ABSENT = object()
-_FLAG_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_FLAG_WORDS = dict.fromkeys(["true", "yes", "y"], 1.0) | dict.fromkeys(["false", "no", "n"], 0.0)
 
 
 def new_odd_values() -> list[Any]:
@@ -84,7 +87,7 @@ class Records:
 
     def flags(self, key: str) -> Flags:
         """True or false however it is spelled. Absent and null are false."""
-        values, blank = self._filled(key, _as_flag, "0 or 1", optional=True)
+        values, blank = self._filled(key, as_flag, "0 or 1", optional=True)
         flags: Flags = values[:, 0] == 1
         valid = flags | (values[:, 0] == 0) | (False if blank is None else blank)
         if not valid.all():
@@ -96,15 +99,15 @@ class Records:
         """For a key that no metric depends on: NaN for whatever is not a number or a flag."""
         if key not in self:
             return np.full(self.count, np.nan)
-        return self._filled(key, lambda value: _as_flag(value, otherwise=np.nan), "", optional=True)[0][:, 0]
+        return self._filled(key, lambda value: as_flag(value, otherwise=np.nan), "", optional=True)[0][:, 0]
 
     def coded_ids(self, key: str) -> tuple[NDArray[Any], Rows]:
         """The distinct ids, and each row's index among them."""
         column = self._required(key)
         if column.marks is None:
-            return _factorize(column.values[:, 0])
+            return factorized(column.values[:, 0])
         plain = column.marks == PLAIN
-        plain_ids, plain_codes = _factorize(column.values[plain, 0])
+        plain_ids, plain_codes = factorized(column.values[plain, 0])
         index = {id_: code for code, id_ in enumerate(plain_ids.tolist())}
         marks, ids = self._converted(key, column.marks, as_id, "a number or a string", optional=False)
         code_of_mark = np.zeros(len(self.odd_values), np.int32)
@@ -206,6 +209,8 @@ def _as_numbers(value: Any, length: int) -> float | list[float] | None:
 def _as_number(value: Any) -> float | None:
     if isinstance(value, bool | np.bool_ | bytes):
         return None
+    if isinstance(value, str):
+        return number_in(value)
     try:
         return float(value)
     except OverflowError:
@@ -214,7 +219,7 @@ def _as_number(value: Any) -> float | None:
         return None
 
 
-def _as_flag(value: Any, otherwise: float | None = None) -> float | None:
+def as_flag(value: Any, otherwise: float | None = None) -> float | None:
     if isinstance(value, Real | np.bool_) and value in (0, 1):
         return float(value)
     number = _FLAG_WORDS.get(value.strip().lower()) if isinstance(value, str) else None
@@ -222,7 +227,7 @@ def _as_flag(value: Any, otherwise: float | None = None) -> float | None:
     return otherwise if number is None else number
 
 
-def _factorize(values: NDArray[np.int64]) -> tuple[NDArray[np.int64], Rows]:
+def factorized(values: NDArray[np.int64]) -> tuple[NDArray[np.int64], Rows]:
     codes = np.empty(len(values), np.int32)
     room = 1 << 13
     while True:

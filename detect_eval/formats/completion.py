@@ -1,0 +1,77 @@
+"""The last step of every reader: applies the options to a Dataset whose boxes are still as written."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from detect_eval.dataset import TO_XYWH, Dataset, Floats, Reading
+from detect_eval.errors import InputError
+from detect_eval.formats.geometry import look_normalized, only_layout
+from detect_eval.formats.options import Options
+from detect_eval.ids import locate_images
+
+
+def complete(
+    dataset: Dataset,
+    options: Options,
+    box_format: str | None,
+    normalized: bool | None = False,
+    certainty: Literal["fixed", "default", "guess"] = "default",
+) -> Dataset:
+    """`box_format` and `normalized` are the format's own, or None to tell them from the numbers.
+
+    A "fixed" layout cannot be overridden. A "guess" gives way to an error if the numbers contradict it.
+    """
+    if certainty == "fixed" and options.box_format not in (None, box_format):
+        raise InputError(
+            f"{dataset.origin.name} names its corners itself. Leave out {options.flag('box_format')}."
+        )
+    if options.normalized is not None:
+        normalized = options.normalized
+    elif normalized is None:
+        normalized = look_normalized(dataset.boxes)
+    dataset = replace(dataset, normalized=normalized, stated_area=None if normalized else dataset.stated_area)
+
+    if options.images is not None or options.image_sizes is not None or options.only_images is not None:
+        from detect_eval.formats import image_options
+
+        dataset = image_options.apply(dataset, options)
+    layout = options.box_format or box_format
+    if options.box_format is None and (box_format is None or certainty == "guess"):
+        layout = _inferred_layout(dataset, options, box_format)
+    reading = Reading(box_format=None if certainty == "fixed" else layout, normalized=normalized)
+    dataset = replace(dataset, boxes=TO_XYWH[layout or "xywh"](dataset.boxes), reading=reading).in_pixels()
+
+    if options.names is not None or options.class_offset or options.class_map is not None:
+        from detect_eval.formats import class_options
+
+        dataset = class_options.apply(dataset, options)
+    return dataset
+
+
+def _inferred_layout(dataset: Dataset, options: Options, guess: str | None) -> str:
+    if not len(dataset):
+        return "xywh"
+    layout = only_layout(dataset.boxes, _extents(dataset, options))
+    if guess and layout in (None, guess):
+        return guess
+    if layout and not guess:
+        return layout
+    doubt = f"fit {layout} but not {guess}" if guess else "do not show their layout"
+    raise dataset.origin.error(
+        0,
+        f"boxes such as {dataset.boxes[0].tolist()} {doubt}. Pass {options.flag('box_format')} with "
+        "xywh (top left and size), xyxy (corners) or cxcywh (centre and size).",
+    )
+
+
+def _extents(dataset: Dataset, options: Options) -> Floats | float:
+    """The size of each box's image in the unit of the box, or NaN."""
+    if dataset.normalized:
+        return 1.0
+    sizes = dataset.images.sizes
+    if sizes is None and options.truth is not None and (known := options.truth.images.sizes) is not None:
+        index = locate_images(dataset.images, options.truth.images, dataset.image)
+        sizes = np.vstack([known, [np.nan] * 2])[np.maximum(index, -1)]
+    return np.nan if sizes is None else sizes[dataset.image]

@@ -1,0 +1,206 @@
+"""Files as bytes, text and parsed JSON, with the limits on what they may expand to."""
+
+import json
+import os
+import posixpath
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from detect_eval.errors import InputError
+from detect_eval.formats.columns import INTEGER
+from detect_eval.formats.json_document import read_document
+from detect_eval.formats.json_source import JsonSource
+from detect_eval.progress import track
+
+HEAD_BYTES = 1 << 16
+GZIP_MAGIC = b"\x1f\x8b"
+LARGEST_UNPACKED_BYTES = 8 << 30
+ALWAYS_UNPACKED_BYTES = 64 << 20
+HIGHEST_COMPRESSION = 200  # annotations shrink about 5 to 20 times
+LONG_READ_FILES = 500
+
+# Files that tools leave among labels, by stem.
+_COMPANIONS = {"classes", "labels", "notes", "train", "val", "valid", "test", "trainval", "license"}
+
+
+def unreadable(path: object, error: OSError) -> InputError:
+    return InputError(f"{path}: cannot be read: {error.strerror or error}. Check the path.")
+
+
+def read_bytes(path: str | Path) -> bytes:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs as much as a small file's read)
+        data = file.readall()
+    return _unpacked(data, path) if data.startswith(GZIP_MAGIC) else data
+
+
+def _unpacked(packed: bytes, path: str | Path) -> bytes:
+    import gzip
+    import io
+    import zlib
+
+    limit = min(max(HIGHEST_COMPRESSION * len(packed), ALWAYS_UNPACKED_BYTES), LARGEST_UNPACKED_BYTES)
+    unpacked = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(packed)) as file:
+            while block := file.read(1 << 22):
+                if unpacked.write(block) and unpacked.tell() > limit:
+                    raise InputError(
+                        f"{path} unpacks to more than the limit of {limit >> 20:,} MiB for a file of its "
+                        "size. If that is right, unpack it first."
+                    )
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{path} is a damaged gzip file: {error}. Write or copy it again.") from None
+    return unpacked.getvalue()
+
+
+def decoded(data: bytes) -> str:
+    """Bytes that are not Unicode survive as surrogates, since they do no harm in a field that is not used."""
+    encoding = json.detect_encoding(data)
+    return data.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
+
+
+def read_text(path: str | Path) -> str:
+    return decoded(read_bytes(path))
+
+
+def parse_json(data: bytes, name: str) -> Any:
+    try:
+        return json.loads(decoded(data))
+    except (ValueError, RecursionError) as error:
+        read_document(JsonSource.of_bytes(name, data), {"id": INTEGER}, {})  # words the fault and its place
+        raise InputError(f"{name}: not valid JSON: {error}. Correct it.") from None
+
+
+@contextmanager
+def expecting(place: str, kind: str) -> Iterator[None]:
+    """Words a missing key or a value of the wrong type, while parsed JSON is walked."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"{place}: not valid {kind}: {cause}. Correct it or export it again.") from None
+
+
+def suffix_of(path: str) -> str:
+    """Lower case, and without .gz."""
+    return os.path.splitext(path.lower().removesuffix(".gz"))[1]  # noqa: PTH122
+
+
+def is_companion(path: str) -> bool:
+    stem = path.rpartition("/")[2].rpartition("\\")[2].rpartition(".")[0].lower()
+    return stem in _COMPANIONS or stem.startswith("readme")
+
+
+def files_under(folder: Path) -> list[str]:
+    """Paths relative to the folder, with forward slashes, sorted. Hidden files are left out."""
+    found, seen = [], set()
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        if (real := (folder / prefix).resolve()) in seen:  # links can form a loop
+            continue
+        seen.add(real)
+        with os.scandir(folder / prefix) as entries:
+            for entry in entries:
+                if entry.name.startswith(".") or entry.name == "__MACOSX":
+                    continue
+                if entry.is_dir():
+                    pending.append(f"{prefix}{entry.name}/")
+                else:
+                    found.append(prefix + entry.name)
+    return sorted(found)
+
+
+def tracked(paths: Sequence[str], description: str) -> Iterator[str]:
+    """The paths, with progress shown if they are many."""
+    if len(paths) < LONG_READ_FILES:
+        yield from paths
+        return
+    with track(description, len(paths)) as advance:
+        for first in range(0, len(paths), 100):
+            yield from paths[first : first + 100]
+            advance(min(100, len(paths) - first))
+
+
+@dataclass(frozen=True)
+class Files:
+    """What a reader gets: one file, or a folder's files with one suffix."""
+
+    folder: Path
+    relative: Sequence[str]
+    name: str
+    """What the user gave, for messages."""
+    is_folder: bool = False
+
+    @classmethod
+    def of_file(cls, path: Path) -> "Files":
+        return cls(path.parent, [path.name], str(path))
+
+    def narrowed(self) -> "Files":
+        """The innermost folder that holds all the labels, so that images are named from there."""
+        folders = {name.rpartition("/")[0] for name in self.relative if not is_companion(name)}
+        if not folders or not (inner := posixpath.commonpath(list(folders))):
+            return self
+        names = [name[len(inner) + 1 :] for name in self.relative if name.startswith(f"{inner}/")]
+        return replace(self, folder=self.folder / inner, relative=names)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        prefix = os.path.join(self.folder, "")  # noqa: PTH118
+        return [prefix + name for name in self.relative] if self.is_folder else [self.name]
+
+    @property
+    def suffix(self) -> str:
+        return suffix_of(self.relative[0]) if self.relative else ".txt"
+
+    @property
+    def path(self) -> Path:
+        """For a format that keeps everything in one file."""
+        if len(self.paths) != 1:
+            raise InputError(
+                f"{self.name} holds {len(self.paths)} {self.suffix} files. Name the one to read."
+            )
+        return Path(self.paths[0])
+
+    @cached_property
+    def whole(self) -> bytes | None:
+        """The content of a single file that cannot be read in place: a pipe, or a packed file."""
+        if len(self.paths) != 1:
+            return None
+        if self.path.is_file():
+            with self.path.open("rb") as file:
+                if file.read(2) != GZIP_MAGIC:
+                    return None
+        return read_bytes(self.path)
+
+    def content(self) -> bytes:
+        return read_bytes(self.path) if self.whole is None else self.whole
+
+    def contents(self) -> Iterator[tuple[str, str, bytes]]:
+        """Each file's path, the name of the image that it labels, and its bytes."""
+        for path, relative in zip(tracked(self.paths, f"Reading {self.name}"), self.relative, strict=True):
+            image = relative.removesuffix(".gz").rpartition(".")[0] or relative
+            yield path, image, read_bytes(path) if self.whole is None else self.whole
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the first file that holds anything, for recognising the format."""
+        if self.whole is not None:
+            return decoded(self.whole[:HEAD_BYTES]).lstrip()
+        for companions in (False, True):
+            for path in self.paths:
+                if is_companion(path) == companions:
+                    with Path(path).open("rb") as file:
+                        start = file.read(HEAD_BYTES)
+                    start = read_bytes(path)[:HEAD_BYTES] if start.startswith(GZIP_MAGIC) else start
+                    if head := decoded(start).lstrip():
+                        return head
+            if any(not is_companion(path) for path in self.paths):
+                break
+        return ""

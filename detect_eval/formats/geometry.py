@@ -1,0 +1,57 @@
+"""What the numbers alone say about a layout, and the boxes around other shapes."""
+
+from math import cos, radians, sin
+
+import numpy as np
+
+from detect_eval.dataset import TO_XYWH, Floats
+
+LARGEST_FRACTION = 1.5  # a normalised box may reach past its image
+TOLERATED_SPILL = 0.1  # of the box's own side
+FITTING_SHARE, RULED_OUT_SHARE, LEAST_EVIDENCE = 0.02, 0.1, 3
+
+
+def look_normalized(numbers: Floats) -> bool:
+    """Whether these are too small to be pixels."""
+    if not numbers.size or abs(numbers[0]).max() > LARGEST_FRACTION:
+        return False
+    return bool(abs(numbers).max() <= LARGEST_FRACTION and (numbers % 1).any())
+
+
+def misfits(numbers: Floats, box_format: str, sizes: Floats | float) -> int:
+    """How many boxes, under this layout, are of negative size or well outside their image."""
+    boxes = TO_XYWH[box_format](numbers)
+    corner, side = boxes[:, :2], boxes[:, 2:]
+    slack = TOLERATED_SPILL * side
+    return int(
+        np.count_nonzero(((side < 0) | (corner < -slack) | (corner + side > sizes + slack)).any(axis=1))
+    )
+
+
+def only_fit(counts: dict[str, int], rows: int) -> str | None:
+    """Given each reading's misfits, the one that fits, provided that all others are ruled out."""
+    possible = [name for name, count in counts.items() if count < max(RULED_OUT_SHARE * rows, LEAST_EVIDENCE)]
+    return possible[0] if len(possible) == 1 and counts[possible[0]] <= FITTING_SHARE * rows else None
+
+
+def only_layout(numbers: Floats, sizes: Floats | float) -> str | None:
+    return only_fit({layout: misfits(numbers, layout, sizes) for layout in TO_XYWH}, len(numbers))
+
+
+def bounds(xs: list[float], ys: list[float]) -> list[float]:
+    """The corners of the box around some points. NaN if any is, which min and max alone would hide."""
+    if (total := sum(xs) + sum(ys)) != total:
+        return [total] * 4
+    return [min(xs), min(ys), max(xs), max(ys)]
+
+
+def turned_bounds(corners: list[float], degrees: float, x: float, y: float) -> list[float]:
+    """The box around a rectangle that is turned clockwise about a point."""
+    if not degrees:
+        return corners
+    across, down = cos(radians(degrees)), sin(radians(degrees))
+    offsets = [(corner_x - x, corner_y - y) for corner_x in corners[::2] for corner_y in corners[1::2]]
+    return bounds(
+        [x + dx * across - dy * down for dx, dy in offsets],
+        [y + dx * down + dy * across for dx, dy in offsets],
+    )

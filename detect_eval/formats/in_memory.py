@@ -1,0 +1,80 @@
+"""Data frames, dicts of arrays, and arrays. Nothing of the input is shared or changed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from detect_eval.dataset import Dataset, Origin
+from detect_eval.errors import InputError, show
+from detect_eval.formats.options import Options
+from detect_eval.formats.tables import Cells, read_table
+
+# The order of pycocotools' arrays, with and without the score.
+ARRAY_COLUMNS = {
+    7: ["image_id", "left", "top", "w", "h", "score", "class_id"],
+    6: ["image_id", "left", "top", "w", "h", "class_id"],
+}
+
+
+def read(source: Any, name: str, options: Options) -> Dataset:
+    if isinstance(source, Mapping) or hasattr(source, "columns"):
+        keys = list(
+            source if isinstance(source, Mapping) else getattr(source, "column_names", source.columns)
+        )
+        if len(set(keys)) < len(keys):
+            raise InputError(f"{name} has two columns with one name. Rename or remove one.")
+        names = keys
+    elif hasattr(source, "__array__") or isinstance(source, list | tuple):
+        source = _cells(source)
+        if source.dtype.names:
+            names = keys = list(source.dtype.names)
+        else:
+            source = source.reshape(0, len(options.columns or range(7))) if source.shape == (0,) else source
+            names = _array_columns(source, name, options)
+            keys, source = list(range(source.shape[1])), source.T
+    else:
+        raise InputError(
+            f"{name} must be a path, a dict, a list, an array, a data frame or a Dataset, "
+            f"not {type(source).__name__}."
+        )
+    if options.columns is not None:
+        if len(options.columns) != len(keys):
+            raise InputError(f"{name} has {len(keys)} columns, but columns names {len(options.columns)}.")
+        names = list(options.columns)
+    lengths: set[int] = set()
+
+    def column(index: int) -> Cells:
+        cells = _cells(source[keys[index]])
+        lengths.add(len(cells) if cells.ndim else -1)
+        if len(lengths) > 1 or not cells.ndim:
+            raise InputError(
+                f"{name}: {show(names[index])} must have one entry a box, like the other columns."
+            )
+        return cells[:, 0] if cells.shape[1:] == (1,) else cells
+
+    return read_table(names, column, Origin(name), options, normalized=False)
+
+
+def _cells(values: Any) -> Cells:
+    values = values.detach().cpu() if hasattr(values, "detach") else values
+    if not isinstance(values, list | tuple):
+        return np.asarray(values)
+    # As objects, since numpy would turn mixed ids into text and round huge ones.
+    if values and all(
+        isinstance(row, list | tuple | np.ndarray) and len(row) == len(values[0]) for row in values
+    ):
+        return np.array(values, object)
+    return np.fromiter(values, object, len(values))
+
+
+def _array_columns(array: Cells, name: str, options: Options) -> list[Any]:
+    if array.ndim == 2 and options.columns is not None:
+        return list(options.columns)
+    usual = ARRAY_COLUMNS.get(array.shape[1]) if array.ndim == 2 else None
+    if usual is None or (array.dtype.kind == "f" and (array[:, [0, -1]] != array[:, [0, -1]].round()).any()):
+        raise InputError(
+            f"{name}, of shape {array.shape}, does not hold rows of image id, x, y, w, h, score (for "
+            'predictions) and class id. Name its columns: read(array, columns=["image_id", "x1", ...]).'
+        )
+    return usual

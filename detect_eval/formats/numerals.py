@@ -1,0 +1,57 @@
+"""Numbers written as text, with a decimal point or a decimal comma."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from detect_eval.dataset import Floats
+from detect_eval.errors import InputError, show
+
+_GROUPED_BY = {",": r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", ".": r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"}
+
+
+def _readings(text: str) -> dict[str, float]:
+    """The number that the text is under each decimal mark with which it makes sense."""
+    text = re.sub(r"(?<=\d)[ '\u00a0\u202f\u2019](?=\d{3}(?!\d))", "", text.strip()).replace("\u2212", "-")
+    readings = {}
+    for mark, other in (".,", ",."):
+        plain = text.replace(other, "") if re.fullmatch(_GROUPED_BY[other], text) else text
+        if other not in plain:
+            try:
+                readings[mark] = float(plain.replace(",", "."))
+            except ValueError:
+                continue
+    return readings
+
+
+def number_in(text: str) -> float | None:
+    """One number by itself. None for other text, and for "1,234", which has two meanings."""
+    try:
+        return float(text)
+    except ValueError:
+        values = set(_readings(text).values())
+        return values.pop() if len(values) == 1 else None
+
+
+def parse_numbers(cells: Sequence[Any], fault: Callable[[int, str], InputError]) -> Floats:
+    """Cells that belong together, so that "0,5" in one says what "1,234" means in another."""
+    try:
+        return np.fromiter(map(float, cells), float, len(cells))
+    except (TypeError, ValueError, OverflowError):
+        texts = ["" if cell is None else str(cell) for cell in cells]
+    readings = {text: _readings(text) for text in set(texts)}
+    marks = {next(iter(found)) for found in readings.values() if len(found) == 1}
+    mark = marks.pop() if len(marks) == 1 else None
+    numbers = np.empty(len(texts))
+    for at, text in enumerate(texts):
+        found = readings[text]
+        if not found:
+            raise fault(at, f"is {show(text) if text.strip() else 'missing'}. It must be a number.")
+        if len(set(found.values())) > 1 and mark is None:
+            raise fault(
+                at, f"is {show(text)}, which may mean {found['.']:g} or {found[',']:g}. Write the one."
+            )
+        numbers[at] = found[mark] if mark in found else next(iter(found.values()))
+    return numbers

@@ -1,0 +1,111 @@
+"""One module a format, found by its file name. Each defines:
+
+SUFFIXES                the file extensions that it takes from a folder
+recognises(files)       whether these are evidently in its format, and in no other
+read(files, options)    the Dataset, finished by `completion.complete`
+"""
+
+import pkgutil
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from detect_eval.dataset import Dataset
+from detect_eval.errors import InputError, choose, show, show_some
+from detect_eval.formats.coco import SECTIONS
+from detect_eval.formats.files import Files, files_under, is_companion, suffix_of
+from detect_eval.formats.options import Options
+from detect_eval.formats.readers import coco
+
+SPLITS = {"train", "val", "valid", "validation", "test"}
+
+
+@cache
+def format_names() -> list[str]:
+    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__)]
+
+
+def _reader(format: str) -> ModuleType:
+    choose(dict.fromkeys(format_names()), format, "format")
+    return import_module(f"{__name__}.{format.replace('-', '_')}")
+
+
+def _recognised(files: Files) -> Iterator[str]:
+    if coco.recognises(files):  # first, so that the usual job loads no other reader
+        yield "coco"
+    yield from (format for format in format_names() if format != "coco" and _reader(format).recognises(files))
+
+
+def read_path(path: Path, options: Options) -> tuple[str, Dataset]:
+    """The name of the format, and the Dataset."""
+    if path.is_dir():
+        format, files = _in_folder(path, options)
+    else:
+        files = Files.of_file(path)
+        format = options.format or next(_recognised(files), "") or _by_default(files, options)
+    if options.columns is not None and format != "csv":
+        raise InputError(f"{options.flag('columns')} is for tables, but {path} is read as {format}.")
+    return format, (coco if format == "coco" else _reader(format)).read(files, options)
+
+
+def _by_default(files: Files, options: Options) -> str:
+    """The reader that can best say what is wrong with a file that none recognises."""
+    if files.suffix == ".json" or files.head.startswith(("{", "[")):
+        return "coco"
+    if files.suffix in (".csv", ".tsv") or options.columns is not None:
+        return "csv"
+    raise _unknown_format(files.name, f"it starts with {show(files.head[:40])}", options)
+
+
+def _unknown_format(name: object, cause: str, options: Options) -> InputError:
+    return InputError(
+        f"{name} is in no format that is recognised: {cause}. Check the path, or pass "
+        f"{options.flag('format')} with one of {', '.join(format_names())}."
+    )
+
+
+def _in_folder(folder: Path, options: Options) -> tuple[str, Files]:
+    by_suffix: dict[str, list[str]] = {}
+    for name in files_under(folder):
+        by_suffix.setdefault(suffix_of(name), []).append(name)
+    if not by_suffix and options.role == "predictions":  # what a detector that found nothing leaves
+        return "text", Files(folder, [], str(folder), True)
+    formats = [options.format] if options.format else format_names()
+    suffixes = {suffix for format in formats for suffix in _reader(format).SUFFIXES}
+    groups = [
+        Files(folder, names, str(folder), True) for suffix, names in by_suffix.items() if suffix in suffixes
+    ]
+    found = [
+        (format, files) for files in groups if (format := options.format or next(_recognised(files), ""))
+    ]
+    if len(found) > 1:  # an export's notes and lists of images are no second format
+        found = [entry for entry in found if entry[1].head and not all(map(is_companion, entry[1].relative))]
+    if not found:
+        raise _unknown_format(folder, f"it holds {show_some(by_suffix) or 'no'} files", options)
+    if len(found) > 1:
+        held = " and ".join(f"{format} ({files.relative[0]})" for format, files in found)
+        raise InputError(f"{folder} holds {held}. Name one file or folder, or pass {options.flag('format')}.")
+    splits = SPLITS & {part for name in found[0][1].relative if "/" in name for part in name.split("/")[:-1]}
+    if len(splits) > 1:
+        raise InputError(f"{folder} holds the splits {', '.join(sorted(splits))}. Name the folder of one.")
+    return found[0][0], found[0][1].narrowed()
+
+
+def read_object(source: Any, name: str, options: Options) -> tuple[str, Dataset]:
+    if isinstance(source, Mapping):
+        is_coco = not source or bool(source.keys() & SECTIONS.keys())
+    else:
+        is_coco = isinstance(source, list | tuple) and options.columns is None
+    allowed = ["coco", "ultralytics"] if is_coco else []
+    if options.format not in [None, *allowed]:
+        raise InputError(
+            f"{name} is not a file, so its format cannot be {show(options.format)}. Leave it out."
+        )
+    if is_coco:
+        return options.format or "coco", coco.read_objects(source, name, options)
+    from detect_eval.formats import in_memory
+
+    return "table", in_memory.read(source, name, options)

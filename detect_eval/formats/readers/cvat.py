@@ -1,0 +1,102 @@
+"""CVAT XML 1.1, for images and for video. A shape counts as the upright box around it."""
+
+from math import cos, hypot, radians, sin
+from xml.etree.ElementTree import Element
+
+from detect_eval.dataset import Dataset
+from detect_eval.errors import InputError, show
+from detect_eval.formats.assembly import Collector, number
+from detect_eval.formats.completion import complete
+from detect_eval.formats.files import Files, expecting
+from detect_eval.formats.geometry import bounds, turned_bounds
+from detect_eval.formats.options import Options
+from detect_eval.formats.xml_files import parse_xml, root_tag
+
+SUFFIXES = (".xml",)
+MOST_FRAMES = 2_000_000
+
+
+def recognises(files: Files) -> bool:
+    return root_tag(files.head) == "annotations"
+
+
+def read(files: Files, options: Options) -> Dataset:
+    path = str(files.path)
+    root = parse_xml(files.content(), path)
+    if root.tag != "annotations":
+        raise InputError(
+            f"{path} is not CVAT XML: it holds {show(root.tag)}, not 'annotations'. Check the format."
+        )
+    found = Collector(path, "shape")
+    found.class_names = [
+        name for label in root.iterfind("meta/*/labels/label") if (name := label.findtext("name", "").strip())
+    ]
+    for image in root.iterfind("image"):
+        name = image.get("name") or _frame_name(image.get("id", ""))
+        place = f"{path}: image {show(name)}"
+        found.add_image(place, name, image.get("width"), image.get("height"))
+        _add_shapes(found, [(shape.get("label"), shape) for shape in image if shape.tag != "tag"], place)
+    if root.find("track") is not None:
+        with expecting(path, "CVAT XML"):
+            _add_video(found, root, path)
+    return complete(found.dataset(), options, "xyxy", certainty="fixed")
+
+
+def _frame_name(frame: int | str) -> str:
+    return f"frame_{frame:0>6}"
+
+
+def _add_video(found: Collector, root: Element, path: str) -> None:
+    frames: dict[int, list[tuple[str | None, Element]]] = {}
+    tracks = root.findall("track")
+    if len({track.get("task_id") for track in tracks}) > 1:
+        raise InputError(f"{path} holds several videos. Export each task by itself, or as CVAT for images.")
+    for track in tracks:
+        for shape in track:
+            if shape.tag != "attribute" and shape.get("outside") != "1":
+                frames.setdefault(int(shape.attrib["frame"]), []).append((track.get("label"), shape))
+    count, first = (int(root.findtext(f"meta/*/{key}") or 0) for key in ("size", "start_frame"))
+    step = int((root.findtext("meta/*/frame_filter") or "").partition("step=")[2] or 1)
+    if count > MOST_FRAMES:
+        raise InputError(
+            f"{path} has {count:,} frames, past the limit of {MOST_FRAMES:,}. Export it in parts."
+        )
+    size = [root.findtext(f"meta//original_size/{side}") for side in ("width", "height")]
+    for frame in sorted({*frames, *range(first, first + count * step, step)}):
+        place = f"{path}: frame {frame}"
+        found.add_image(place, _frame_name(frame), size[0], size[1])
+        _add_shapes(found, frames.get(frame, []), place)
+
+
+def _add_shapes(found: Collector, shapes: list[tuple[str | None, Element]], place: str) -> None:
+    for at, (label, shape) in enumerate(shapes, 1):
+        with expecting(f"{place}: shape {at}", "CVAT XML"):
+            corners = _corners(shape)
+        if corners is None:
+            found.left_out[shape.tag] += 1
+            continue
+        extra = {entry.get("name", "").lower(): entry.text for entry in shape.iterfind("attribute")}
+        score = shape.get("score") or extra.get("score") or extra.get("confidence")
+        found.add_box(at, label, corners, score, extra.get("difficult"))
+
+
+def _corners(shape: Element) -> list[float] | None:
+    def numbers(*keys: str) -> list[float]:
+        return [number(shape.attrib[key], key) for key in keys]
+
+    rotation = number(shape.get("rotation") or 0, "rotation")
+    if shape.tag == "box":
+        left, top, right, bottom = corners = numbers("xtl", "ytl", "xbr", "ybr")
+        return turned_bounds(corners, rotation, (left + right) / 2, (top + bottom) / 2)
+    if shape.tag == "polygon":
+        points = [point.split(",") for point in shape.attrib["points"].strip("; ").split(";")]
+        return bounds([number(x, "x") for x, _ in points], [number(y, "y") for _, y in points])
+    if shape.tag == "ellipse":
+        x, y, across, down = numbers("cx", "cy", "rx", "ry")
+        cosine, sine = cos(radians(rotation)), sin(radians(rotation))
+        half_width, half_height = hypot(across * cosine, down * sine), hypot(across * sine, down * cosine)
+        return [x - half_width, y - half_height, x + half_width, y + half_height]
+    if shape.tag == "mask":
+        left, top, width, height = numbers("left", "top", "width", "height")
+        return [left, top, left + width, top + height]
+    return None

@@ -1,0 +1,59 @@
+"""LabelMe JSON, a file an image. Polygons with one label and group are one object."""
+
+from math import dist
+from typing import Any
+
+from detect_eval.dataset import Dataset
+from detect_eval.formats.assembly import Collector, number
+from detect_eval.formats.completion import complete
+from detect_eval.formats.files import Files, expecting, is_companion, parse_json
+from detect_eval.formats.geometry import bounds
+from detect_eval.formats.options import Options
+from detect_eval.ids import without_extension
+
+SUFFIXES = (".json",)
+WITHOUT_AREA = ("point", "points", "line", "linestrip")
+
+
+def recognises(files: Files) -> bool:
+    return files.head.startswith("{") and any(f'"{key}"' in files.head for key in ("shapes", "imageData"))
+
+
+def read(files: Files, options: Options) -> Dataset:
+    found = Collector(files.name, "shape")
+    for path, stem, data in files.contents():
+        content = parse_json(data, path) if data.strip() else {"shapes": []}
+        with expecting(path, "LabelMe JSON"):
+            if "shapes" not in content and files.is_folder and is_companion(path):
+                continue
+            written = str(content.get("imagePath") or "")
+            name = (
+                stem + written[len(without_extension(written)) :] if without_extension(stem) == stem else stem
+            )
+            found.add_image(path, name, content.get("imageWidth"), content.get("imageHeight"), written)
+            shapes = list(content["shapes"] or [])
+        _add_shapes(found, shapes, path)
+    return complete(found.dataset(), options, "xyxy", certainty="fixed")
+
+
+def _add_shapes(found: Collector, shapes: list[Any], path: str) -> None:
+    objects: dict[object, tuple[int, Any, list[tuple[float, float]]]] = {}
+    for at, shape in enumerate(shapes, 1):
+        with expecting(f"{path}: shape {at}", "LabelMe JSON"):
+            kind, group = shape.get("shape_type") or "polygon", shape.get("group_id")
+            if kind in WITHOUT_AREA:
+                found.left_out[kind] += 1
+                continue
+            points = [(number(x, "x"), number(y, "y")) for x, y in shape["points"]]
+            if len(points) < 2:
+                raise ValueError(f"a {kind} needs at least 2 points")
+            if kind == "circle":
+                (x, y), radius = points[0], dist(*points)
+                points = [(x - radius, y - radius), (x + radius, y + radius)]
+            key = (shape["label"], group) if kind == "polygon" and group not in (None, "") else at
+            objects.setdefault(key, (at, shape, []))[2].extend(points)
+    for at, shape, points in objects.values():
+        flags = shape["flags"] if isinstance(shape.get("flags"), dict) else {}
+        corners = bounds([x for x, _ in points], [y for _, y in points])
+        difficult = shape.get("difficult") or flags.get("difficult")
+        found.add_box(at, shape.get("label"), corners, shape.get("score", shape.get("confidence")), difficult)

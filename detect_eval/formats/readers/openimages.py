@@ -1,0 +1,19 @@
+"""Open Images CSV: a table whose corners are fractions of the image."""
+
+from dataclasses import replace
+
+from detect_eval.dataset import Dataset
+from detect_eval.formats.files import Files
+from detect_eval.formats.options import Options
+from detect_eval.formats.readers import csv
+
+SUFFIXES = csv.SUFFIXES
+
+
+def recognises(files: Files) -> bool:
+    """It reads as any other table, whose numbers show that they are fractions."""
+    return False
+
+
+def read(files: Files, options: Options) -> Dataset:
+    return csv.read(files, replace(options, normalized=options.normalized is not False))

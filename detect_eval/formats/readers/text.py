@@ -1,0 +1,77 @@
+"""A text file an image, with rows of `class [score] box`. The box has no default layout."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from detect_eval.dataset import TO_XYWH, Dataset
+from detect_eval.formats.completion import complete
+from detect_eval.formats.files import Files
+from detect_eval.formats.geometry import look_normalized, misfits, only_fit
+from detect_eval.formats.headers import box_columns, find_header
+from detect_eval.formats.options import Options
+from detect_eval.formats.readers import yolo
+from detect_eval.formats.side_files import cells_of
+from detect_eval.formats.text_rows import TextRows, first_row, read_rows
+
+SUFFIXES = (".txt",)
+
+
+def recognises(files: Files) -> bool:
+    if (row := first_row(files)) is None:
+        return False
+    return len(row[1]) <= 5 and not yolo.recognises(files)
+
+
+def read(files: Files, options: Options) -> Dataset:
+    return from_rows(read_rows(files), options)
+
+
+def from_rows(rows: TextRows, options: Options) -> Dataset:
+    count = int(np.bincount(rows.counts, minlength=6)[5] > len(rows.counts) / 2) + 4
+    wanted = "a score and a box" if count == 5 else "a box"
+    rows.require(
+        rows.counts == count, f"Other rows have {count}: {wanted}. Correct the line, or check the format."
+    )
+    numbers = rows.columns(0, count)
+    layout, box_at, score_at = _stated_by_header(rows, count) or (None, *_order(rows, count, options))
+    dataset = rows.dataset(
+        np.ascontiguousarray(numbers[:, box_at]),
+        None if score_at is None else numbers[:, score_at],
+        "after its class",
+    )
+    if count == 5 and len(dataset) and options.format is None:
+        cause = "this has a score, like a prediction. Give the truth first, or pass --truth-format text."
+        dataset = replace(dataset, unfit={**dataset.unfit, "truth": f"{rows.origin.place(0)}: {cause}"})
+    return complete(dataset, options, layout, None)
+
+
+def has_header(rows: TextRows) -> bool:
+    return bool(rows.labels) and _stated_by_header(rows, int(rows.counts[0])) is not None
+
+
+def _stated_by_header(rows: TextRows, count: int) -> tuple[str | None, list[int], int | None] | None:
+    for title in rows.titles:
+        names = cells_of(title)
+        header = find_header(names[1:])
+        if len(names) == count + 1 and (box := box_columns(header)) and len(box[1]) == 4:
+            return None if "x" in header else box[0], box[1], header.get("score")
+    return None
+
+
+def _order(rows: TextRows, count: int, options: Options) -> tuple[list[int], int | None]:
+    """Where the box and the score stand. The score is first, unless only the last number can be one."""
+    if count == 4:
+        return [0, 1, 2, 3], None
+    numbers = rows.columns(0, 5)
+    if look_normalized(numbers):
+        layouts = [options.box_format] if options.box_format else list(TO_XYWH)
+        orders = {"first": numbers[:, 1:], "last": numbers[:, :4]}
+        counts = {
+            order: min(misfits(boxes, layout, 1) for layout in layouts) for order, boxes in orders.items()
+        }
+        is_last = only_fit(counts, len(numbers)) == "last"
+    else:
+        is_fraction = (numbers >= 0) & (numbers <= 1)
+        is_last = bool(is_fraction[:, 4].all() and not is_fraction[:, 0].all())
+    return ([0, 1, 2, 3], 4) if is_last else ([1, 2, 3, 4], 0)

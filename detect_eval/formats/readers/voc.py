@@ -1,0 +1,43 @@
+"""Pascal VOC XML, a file an image. Coordinates are taken as written."""
+
+from detect_eval.dataset import Dataset
+from detect_eval.errors import InputError, show
+from detect_eval.formats.assembly import Collector
+from detect_eval.formats.completion import complete
+from detect_eval.formats.files import Files
+from detect_eval.formats.options import Options
+from detect_eval.formats.xml_files import parse_xml, root_tag
+from detect_eval.ids import without_extension
+
+SUFFIXES = (".xml",)
+
+
+def recognises(files: Files) -> bool:
+    return root_tag(files.head) == "annotation"
+
+
+def read(files: Files, options: Options) -> Dataset:
+    found = Collector(files.name)
+    for path, stem, data in files.contents():
+        if not data.strip():
+            found.add_image(path, stem, None, None)
+            continue
+        root = parse_xml(data, path)
+        if root.tag != "annotation":
+            raise InputError(
+                f"{path} is not Pascal VOC: it holds {show(root.tag)}, not 'annotation'. Move it."
+            )
+        # The file's own name leads, since <filename> goes stale when images are renamed.
+        written = (root.findtext("filename") or "").strip()
+        name = stem + written[len(without_extension(written)) :] if without_extension(stem) == stem else stem
+        size = root.find("size")
+        width, height = (None, None) if size is None else (size.findtext("width"), size.findtext("height"))
+        found.add_image(path, name, width, height, written)
+        for number, entry in enumerate(root.findall("object"), 1):
+            if (box := entry.find("bndbox")) is None:
+                raise InputError(f"{path}: object {number} has no <bndbox>. Give it one, or remove it.")
+            text = box.findtext
+            corners = text("xmin"), text("ymin"), text("xmax"), text("ymax")
+            score = entry.findtext("score") or entry.findtext("confidence")
+            found.add_box(number, entry.findtext("name"), corners, score, entry.findtext("difficult"))
+    return complete(found.dataset(), options, "xyxy", certainty="fixed")

@@ -1,0 +1,116 @@
+"""The small files that options name: class names, class maps, image sizes and lists of images."""
+
+import csv
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from detect_eval.dataset import Id
+from detect_eval.errors import InputError, show
+from detect_eval.formats.assembly import whole_number
+from detect_eval.formats.files import parse_json, read_bytes, read_text, suffix_of
+from detect_eval.ids import as_id
+
+YAML_SUFFIXES = (".yaml", ".yml")
+LARGEST_YAML_CHARACTERS = 4 << 20
+
+
+def load_yaml(path: Path) -> Any:
+    """Every scalar stays text, so that a class called "no" or "010" keeps its name."""
+    import yaml
+
+    text = read_text(path)
+    if len(text) > LARGEST_YAML_CHARACTERS:
+        raise InputError(
+            f"{path} is past the limit of {LARGEST_YAML_CHARACTERS >> 20} MiB for YAML. Use JSON."
+        )
+    try:
+        return yaml.load(text, yaml.BaseLoader)  # builds only text, lists and dicts
+    except (yaml.YAMLError, RecursionError) as error:
+        cause = "it nests too deeply" if isinstance(error, RecursionError) else " ".join(str(error).split())
+        raise InputError(f"{path}: not valid YAML: {cause}. Correct it.") from None
+
+
+def content_of(option: Any) -> tuple[Any, bool]:
+    """An option's value, from its file if it is a path, and whether that is a list of lines of text."""
+    if not isinstance(option, str | os.PathLike):
+        return option, False
+    path = Path(option)
+    if suffix_of(path.name) == ".json":
+        return parse_json(read_bytes(path), str(path)), False
+    if suffix_of(path.name) in YAML_SUFFIXES:
+        return load_yaml(path), False
+    return [line.strip() for line in read_text(path).strip().splitlines()], True
+
+
+def called(option: Any, parameter: str) -> str:
+    return str(option) if isinstance(option, str | os.PathLike) else parameter
+
+
+def cells_of(line: str) -> list[str]:
+    """A line's cells, whichever usual separator it has."""
+    separator = next((mark for mark in "\t;," if mark in line), None)
+    if separator is None:
+        return re.split(r"\s*(?::|=|->)\s+|\s+(?::|=|->)\s*" if re.search(r"[:=>]\s", line) else r"\s+", line)
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    except csv.Error:
+        return [line]
+
+
+def class_key(value: Any, where: str) -> Id:
+    """A class id or name. Text that is a whole number is that number, since JSON keys can only be text."""
+    id_ = as_id(value.strip() if isinstance(value, str) else value)
+    if id_ is None or id_ == "":
+        raise InputError(f"{where}: {show(value)} is not a class id or name. Correct it.")
+    return id_ if (number := whole_number(id_)) is None else number
+
+
+def read_names(option: Any) -> tuple[dict[Id, str], bool]:
+    """Class names by id, and whether they came as a list that counts from 0."""
+    where = called(option, "names")
+    content, is_text = content_of(option)
+    if isinstance(content, Mapping) and isinstance(content.get("categories"), list):
+        entries = [entry if isinstance(entry, Mapping) else {} for entry in content["categories"]]
+        content = {class_key(entry.get("id"), where): entry.get("name") for entry in entries}
+    elif isinstance(content, Mapping) and "names" in content:
+        content = content["names"]
+    elif (
+        is_text and suffix_of(where) in (".csv", ".tsv") and all(len(cells_of(line)) == 2 for line in content)
+    ):
+        content = dict(map(cells_of, content))
+    elif is_text:
+        content = [line for line in content if line]
+    if isinstance(content, str) or not hasattr(content, "__iter__"):
+        raise InputError(
+            f"{where}: the names are {show(content)}. Give a list, or a mapping from ids to names."
+        )
+    names = {}
+    for id_, name in content.items() if isinstance(content, Mapping) else enumerate(content):
+        if as_id(name) is None:
+            raise InputError(f"{where}: the name of class {show(id_)} is {show(name)}. It must be text.")
+        names[class_key(id_, where)] = str(name).strip()
+    if not names:
+        raise InputError(f"{where} holds no class names. List them, from class 0 on.")
+    return names, not isinstance(content, Mapping)
+
+
+def read_class_map(option: Any) -> dict[Id, Id]:
+    where = called(option, "class_map")
+    content, is_text = content_of(option)
+    if is_text:
+        pairs = [cells_of(line) for line in content if line and not line.startswith("#")]
+    else:
+        pairs = [list(pair) for pair in content.items()] if isinstance(content, Mapping) else [[content]]
+    mapping: dict[Id, Id] = {}
+    for pair in pairs:
+        if len(pair) != 2:
+            raise InputError(
+                f'{where}: expected pairs of classes, as in {{"0": "cat"}}, but found {show(pair)}.'
+            )
+        source, target = (class_key(value, where) for value in pair)
+        if mapping.setdefault(source, target) != target:
+            raise InputError(f"{where} maps {show(source)} twice. Keep one.")
+    return mapping

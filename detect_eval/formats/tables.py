@@ -1,0 +1,174 @@
+"""A table with a row a box, whether it came from a CSV file, a data frame or an array."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.dataset import Classes, Dataset, Floats, Images, Origin, Rows
+from detect_eval.errors import InputError, show, show_some
+from detect_eval.formats import assembly
+from detect_eval.formats.completion import complete
+from detect_eval.formats.headers import Header, box_columns, find_header, simplified
+from detect_eval.formats.numerals import parse_numbers
+from detect_eval.formats.options import Options
+from detect_eval.ids import id_array
+
+Cells: TypeAlias = NDArray[Any]
+_BLANKS = {"", "nan", "none", "null", "na", "n/a", "<na>", "[]"}
+
+
+def checked_header(names: Sequence[object], name: str, options: Options) -> Header:
+    header = find_header(names)
+    lacking = {
+        "the image (such as image_id or filename)": not header.keys() & {"image id", "image name"},
+        "the class (such as class or category_id)": not header.keys() & {"class", "class id", "class name"},
+        "the box (such as xmin, ymin, xmax, ymax)": box_columns(header) is None,
+    }
+    if any(lacking.values()):
+        raise InputError(
+            f"{name} has no column for {' or '.join(what for what, lacks in lacking.items() if lacks)}: its "
+            f"columns are {show_some(names, 12)}. Rename them, or name all with {options.flag('columns')}."
+        )
+    simple = [simplified(column) for column in names]
+    for index in header.values():
+        if simple.count(simple[index]) > 1:
+            raise InputError(f"{name} has two columns called {show(names[index])}. Rename or remove one.")
+    return header
+
+
+def read_table(
+    names: Sequence[object],
+    column: Callable[[int], Cells],
+    origin: Origin,
+    options: Options,
+    normalized: bool | None,
+) -> Dataset:
+    """`column` gives the cells under one of the names. A row with only an image marks it as background."""
+    header = checked_header(names, origin.name, options)
+    layout, box_at = box_columns(header) or (None, [])
+    cells = {meaning: column(index) for meaning, index in header.items()}
+    images, image = _images(cells, origin, takes_size=header.get("width") not in box_at)
+    box_cells = [column(index) for index in box_at]
+
+    is_background = np.ones(len(image), bool)
+    for values in [*(cells[key] for key in ("class", "class id", "class name") if key in cells), *box_cells]:
+        if is_background.any():
+            is_background &= _is_blank(values)
+    if is_background.any():
+        rows = ~is_background
+        origin, image = origin.of_rows(rows, len(rows)), image[rows]
+        cells, box_cells = (
+            {key: values[rows] for key, values in cells.items()},
+            [part[rows] for part in box_cells],
+        )
+
+    classes, label = _classes(cells, origin)
+    boxes = _boxes(box_cells, [names[index] for index in box_at], origin)
+    if "score" in cells or not len(image):
+        score, unfit = assembly.scores_of(cells.get("score", []), origin)
+    else:
+        score, unfit = None, assembly.lacking_scores(origin.name, 'Add a column called "score"')
+    extras: dict[str, Any] = {}
+    try:
+        extras = {key: assembly.flags(cells[key], origin, key) for key in ("crowd", "ignore") if key in cells}
+        if "area" in cells:
+            areas = np.where(_is_blank(cells["area"]), np.nan, cells["area"]).tolist()
+            extras["stated_area"] = parse_numbers(
+                areas, lambda row, why: origin.error(row, f"the area {why}")
+            )
+    except InputError as error:
+        unfit["truth"] = str(error)
+    dataset = Dataset(origin, images, classes, image, label, boxes, score, unfit=unfit, **extras)
+    # Tools disagree on whether a bare x and y are the corner or the centre.
+    return complete(dataset, options, layout, normalized, "guess" if header.get("x") in box_at else "default")
+
+
+def _is_blank(cells: Cells) -> NDArray[np.bool_]:
+    if cells.dtype.kind in "iubf":
+        return np.asarray(np.isnan(cells).all(axis=tuple(range(1, cells.ndim))))
+    return np.array([str(cell).strip().lower() in _BLANKS for cell in cells.tolist()], bool)
+
+
+def _one_for_each(codes: Rows, other: Rows, count: int) -> Rows | None:
+    """For each code, the other code that always goes with it. None unless there is one."""
+    partner = np.zeros(count, np.int32)
+    partner[codes] = other
+    return partner if (partner[codes] == other).all() else None
+
+
+def _images(cells: dict[str, Cells], origin: Origin, takes_size: bool) -> tuple[Images, Rows]:
+    key = "image name" if "image name" in cells else "image id"
+    values, image = assembly.coded(cells[key], origin, "image")
+    if key == "image name" and any(isinstance(value, str) and not value.isdecimal() for value in values):
+        images = assembly.named_images([str(value) for value in values], listed=False)
+        if "image id" in cells and not _is_blank(cells["image id"]).any():
+            ids, codes = assembly.coded(cells["image id"], origin, "image")
+            if len(ids) == len(values) and (partner := _one_for_each(image, codes, len(values))) is not None:
+                images = replace(images, ids=_typed_ids(ids)[partner], has_ids=True)
+    else:
+        images = Images(_typed_ids(values), listed=False)
+    for width, height in [("image width", "image height"), *([("width", "height")] if takes_size else [])]:
+        if width in cells and height in cells:
+            first = np.unique(image, return_index=True)[1]
+            sides = np.stack([cells[width][first], cells[height][first]], axis=1)
+            return replace(images, sizes=assembly.image_sizes(sides.ravel().tolist())), image
+    return images, image
+
+
+def _typed_ids(values: list[Any]) -> NDArray[Any]:
+    """Text cannot say whether 7 is a number. It is one where nothing is lost by that."""
+    numbers = [assembly.whole_number(value) for value in values]
+    return id_array(
+        numbers if list(map(str, numbers)) == list(map(str, values)) and None not in numbers else values
+    )
+
+
+def _classes(cells: dict[str, Cells], origin: Origin) -> tuple[Classes, Rows]:
+    found = [
+        assembly.coded_classes(cells[key], origin)
+        for key in ("class id", "class", "class name")
+        if key in cells
+    ]
+    numbered = next((entry for entry in found if entry[0].has_ids), None)
+    named = next((entry for entry in found if not entry[0].has_ids), None)
+    if not (numbered and named):
+        return found[0]
+    classes, label = numbered
+    partner = _one_for_each(label, named[1], len(classes))
+    if partner is None:
+        raise InputError(
+            f"{origin.name} gives one class id several names. Correct or remove one of the columns."
+        )
+    return replace(classes, names=named[0].ids[partner]), label
+
+
+def _boxes(cells: list[Cells], names: list[object], origin: Origin) -> Floats:
+    if len(cells) == 1:  # all four numbers in one cell
+        if cells[0].ndim == 1 or cells[0].shape[1:] != (4,):
+            parts = [_four_cells(cell, row, origin) for row, cell in enumerate(cells[0].tolist())]
+            cells = [np.array(parts, object).reshape(-1, 4)]
+        table, names = cells[0], names * 4
+    else:
+        table = np.stack(cells, axis=1)
+    if table.dtype.kind not in "iuf":
+        table = parse_numbers(
+            table.ravel().tolist(), lambda at, why: origin.error(at // 4, f"{show(names[at % 4])} {why}")
+        )
+    return assembly.finite(np.array(table, float, order="C").reshape(-1, 4), origin, "box")
+
+
+def _four_cells(cell: Any, row: int, origin: Origin) -> list[Any]:
+    parts = re.findall(r"[^\s,;()\[\]]+", cell) if isinstance(cell, str) else cell
+    if isinstance(parts, dict):
+        parts = [parts.get(key) for key in ("x1", "y1", "x2", "y2")]
+    if (
+        not isinstance(parts, list | tuple | np.ndarray)
+        or len(parts) != 4
+        or not all(map(np.isscalar, parts))
+    ):
+        raise origin.error(row, f"the box is {show(cell)}. It must be 4 numbers.")
+    return list(parts)

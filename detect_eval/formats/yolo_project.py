@@ -1,0 +1,134 @@
+"""What lies around a folder of YOLO labels: a data.yaml or names file, and the images."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from detect_eval.dataset import Dataset, Images
+from detect_eval.errors import InputError, show
+from detect_eval.formats.assembly import named_images, whole_number
+from detect_eval.formats.class_options import with_names
+from detect_eval.formats.files import Files, files_under, read_text, suffix_of
+from detect_eval.formats.image_options import images_in, with_images
+from detect_eval.formats.options import Options
+from detect_eval.formats.side_files import YAML_SUFFIXES, load_yaml, read_names
+from detect_eval.ids import without_extension
+
+SETTINGS_FILES = ("data.yaml", "dataset.yaml", "data.yml")
+NAMES_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
+
+
+@dataclass(frozen=True)
+class Project:
+    labels: Files
+    settings: dict[str, Any]
+    names_file: Path | None
+    image_folder: Path | None
+    image_list: Images | None = None
+    """The split's images, where data.yaml lists them in a file."""
+
+    @classmethod
+    def of(cls, files: Files, options: Options) -> "Project":
+        if files.suffix in YAML_SUFFIXES:
+            return cls._of_settings(files.path)
+        folder = Path(os.path.abspath(files.folder))  # noqa: PTH100 (links must stay as the user laid them)
+        nearby = [folder, *folder.parents][:3]
+        settings_file = _first_file(nearby, SETTINGS_FILES)
+        if isinstance(options.names, str | os.PathLike) and suffix_of(str(options.names)) in YAML_SUFFIXES:
+            settings_file = Path(options.names)
+        settings = _settings(settings_file) if settings_file else {}
+        names_file = settings_file if "names" in settings else _first_file(nearby[:2], NAMES_FILES)
+        twin = _swapped(folder, "labels", "images")
+        return cls(
+            files, settings, names_file, (twin if twin.is_dir() else folder) if files.is_folder else None
+        )
+
+    @classmethod
+    def _of_settings(cls, path: Path) -> "Project":
+        """The validation split."""
+        settings = _settings(path)
+        split = settings.get("val") or settings.get("valid") or settings.get("validation")
+        split = split[0] if isinstance(split, list) and len(split) == 1 else split
+        if not isinstance(split, str):
+            raise InputError(
+                f'{path}: "val" is {show(split)}, not one folder or list. Name the folder of labels.'
+            )
+        split, root = split.replace("\\", "/"), settings.get("path")
+        roots = [path.parent / root, path.parent] if isinstance(root, str) else [path.parent]
+        # Roboflow writes ../valid/images for a folder that lies beside the file.
+        for place in (root / name for root in roots for name in (split.removeprefix("../"), split)):
+            if place.is_file():
+                return cls._of_list(place, settings, path)
+            if (labels := _swapped(place, "images", "labels")).is_dir():
+                names = [name for name in files_under(labels) if suffix_of(name) == ".txt"]
+                names_file = path if "names" in settings else None
+                return cls(
+                    Files(labels, names, str(labels), True),
+                    settings,
+                    names_file,
+                    place if place.is_dir() else None,
+                )
+        raise InputError(f'{path}: no labels are found for "val", {show(split)}. Name the folder of labels.')
+
+    @classmethod
+    def _of_list(cls, listing: Path, settings: dict[str, Any], path: Path) -> "Project":
+        lines = dict.fromkeys(line.strip() for line in read_text(listing).splitlines() if line.strip())
+        paths = [(listing.parent / line).absolute() for line in lines]
+        folder = Path(os.path.commonpath([image.parent for image in paths] or [listing.parent]))
+        images = named_images([image.relative_to(folder).as_posix() for image in paths])
+        labels = _swapped(folder, "images", "labels")
+        names = [
+            name for image in images.texts if (labels / (name := f"{without_extension(image)}.txt")).is_file()
+        ]
+        if not names:
+            raise InputError(f"{listing}: its images have no labels in {labels}. Name the folder of labels.")
+        return cls(
+            Files(labels, names, str(labels), True),
+            settings,
+            path if "names" in settings else None,
+            folder,
+            images,
+        )
+
+    @property
+    def is_evident(self) -> bool:
+        """Whether the surroundings show that these are YOLO's files."""
+        return self.names_file is not None or "labels" in self.labels.folder.absolute().parts[-2:]
+
+    @property
+    def keypoint_numbers(self) -> int | None:
+        shape = self.settings.get("kpt_shape")
+        sides = [whole_number(str(side)) or 0 for side in shape] if isinstance(shape, list) else []
+        return sides[0] * sides[1] if len(sides) == 2 and 0 < sides[0] * sides[1] < 2**31 else None
+
+    def applied_to(self, dataset: Dataset, options: Options) -> Dataset:
+        """With the names and images found here, unless the options give others."""
+        if self.image_folder and options.images is None and options.image_sizes is None:
+            images = self.image_list or images_in(self.image_folder)
+            if len(images):
+                is_image_set = bool(self.settings) and options.role != "predictions"
+                dataset = with_images(dataset, images, self.image_folder, is_image_set)
+        if self.names_file is None or options.names is not None or (options.class_offset or 0) < 0:
+            return dataset
+        try:
+            return with_names(dataset, read_names(self.names_file)[0], str(self.names_file), options)
+        except InputError as error:  # a detector may know more classes than the data set beside its output
+            return replace(dataset, unfit={**dataset.unfit, "truth": str(error)})
+
+
+def _first_file(folders: list[Path], names: tuple[str, ...]) -> Path | None:
+    return next((folder / name for folder in folders for name in names if (folder / name).is_file()), None)
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    settings = load_yaml(path)
+    return settings if isinstance(settings, dict) else {}
+
+
+def _swapped(folder: Path, old: str, new: str) -> Path:
+    """The path with its last folder called `old` renamed, which is how YOLO pairs images and labels."""
+    parts = list(folder.parts)
+    if old in parts[-3:]:
+        parts[len(parts) - 1 - parts[::-1].index(old)] = new
+    return Path(*parts)
