@@ -1,6 +1,7 @@
 """What figures and reports are about: named evaluations, and a few numbers that both take from them."""
 
 from collections.abc import Mapping
+from decimal import ROUND_FLOOR, Context
 from typing import TypeAlias
 
 import numpy as np
@@ -11,9 +12,12 @@ from detect_eval.evaluation import Evaluation
 from detect_eval.lookup import find_class
 from detect_eval.metrics.arithmetic import mean_of_defined
 from detect_eval.metrics.average_precision import score_classes
-from detect_eval.metrics.confusion import Confusion
+from detect_eval.protocols import valid_iou
 
 Results: TypeAlias = Evaluation | Mapping[str, Evaluation]
+
+# Okabe and Ito's colours, the most distinct first, with indigo in place of their pale yellow.
+MODEL_COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#000000")
 
 
 def named(results: Results) -> dict[str, Evaluation]:
@@ -50,16 +54,12 @@ def mean_ap(result: Evaluation, iou: float, label: Id | None = None) -> float:
 
 
 def ap_name(iou: float) -> str:
-    return f"AP{np.round(100 * iou, 6):g}"
+    return f"AP{round(100 * valid_iou(iou), 6):g}"
 
 
-def most_confused(table: Confusion, count: int) -> list[int]:
-    """The classes of the fullest cells between two classes, and after them those with the most entries."""
-    background = len(table.labels) - 1
-    mixed_up = (table.row != table.column) & (table.row != background) & (table.column != background)
-    pairs, sizes = np.unique([table.row[mixed_up], table.column[mixed_up]], axis=1, return_counts=True)
-    classes, entries = np.unique(np.append(table.row, table.column), return_counts=True)
-    ranked = np.append(
-        pairs.T[np.argsort(-sizes, kind="stable")], classes[np.argsort(-entries, kind="stable")]
-    )
-    return list(dict.fromkeys(ranked[ranked != background].tolist()))[:count]
+def shortest_equivalent(threshold: float, result: Evaluation) -> float:
+    """A threshold that is short enough to read and type, and accepts the very same predictions."""
+    scores = result.predictions.scores
+    next_lower = scores[scores < threshold].max(initial=-np.inf)
+    shorter = (float(Context(digits, ROUND_FLOOR).create_decimal(repr(threshold))) for digits in range(3, 17))
+    return next((value for value in shorter if value > next_lower), threshold)

@@ -1,7 +1,6 @@
 """The figures that `detect-eval plot` writes, by name."""
 
 import inspect
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +13,7 @@ from detect_eval.visual.figures.classes import ap_per_class
 from detect_eval.visual.figures.mistakes import confusion, errors, reliability
 from detect_eval.visual.figures.precision_recall import f_score, pr, pr_per_class
 from detect_eval.visual.figures.roc import froc, miss_rate, roc
+from detect_eval.visual.overlay.file_names import safe_stem
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ KINDS = {
 
 def _file_stems(names: list[str]) -> list[str]:
     """Safe on every file system, and numbered if any two would be the same there."""
-    stems = [re.sub(r"[^\w.-]+", "_", name)[-48:] for name in names]
+    stems = [safe_stem(name, 80) for name in names]
     if len({stem.casefold() for stem in stems}) == len(stems):
         return stems
     return [f"{number}-{stem}" for number, stem in enumerate(stems, 1)]

@@ -62,5 +62,5 @@ def ap_per_class(results: Results, *, ax: Axes | None = None, iou: float | None 
         thresholds = thresholds_text(result.protocol.iou if iou is None else [iou]).partition(" in steps")[0]
         sample = f"{plural(len(rows), 'class')}, {len(shown)} of them named" * (len(shown) < len(rows))
         style.frame(ax, metric, sample, caption(models, f"IoU {thresholds}"))
-        style.legend(ax, lines.handles, lines.labels, "below" if len(rows) < 30 else "best")
+        style.legend(ax, lines.handles, lines.labels, "below")
         return ax

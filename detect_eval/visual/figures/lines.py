@@ -57,12 +57,14 @@ def guide(ax: Axes, x: Any, y: Any) -> None:
 
 
 def caption(models: Mapping[str, Evaluation], *parts: str | None) -> str:
-    """The protocol, the task where it is not boxes, and whatever else decides the numbers."""
+    """The protocol, the task where it is not boxes, the slice, and whatever else decides the numbers."""
     rules = dict.fromkeys(
         result.protocol.name + ("" if result.task == "bbox" else f" {result.task}")
         for result in models.values()
     )
-    return ", ".join([f"{' and '.join(rules)} protocol", *filter(None, parts)])
+    slices = {str(result.subset) for result in models.values()}
+    shared = shortened(slices.pop(), 40) if len(slices) == 1 else "different slices"
+    return ", ".join([f"{' and '.join(rules)} protocol", *filter(None, [*parts, shared])])
 
 
 def titled(name: str, text: str) -> str:

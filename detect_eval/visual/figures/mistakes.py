@@ -5,19 +5,18 @@ from numbers import Integral
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
-from numpy.typing import NDArray
 
 from detect_eval.dataset import Id
 from detect_eval.errors import InputError, show
 from detect_eval.metrics.arithmetic import ratio
-from detect_eval.metrics.confusion import Confusion
 from detect_eval.metrics.error_types import ERROR_TYPES
 from detect_eval.summary import rate_text
+from detect_eval.visual.confusion_grid import ConfusionGrid
 from detect_eval.visual.figures import style
 from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, scope, titled
 from detect_eval.visual.figures.text import as_text, shortened
 from detect_eval.visual.palette import INK
-from detect_eval.visual.subjects import Results, ap_name, most_confused, named, single
+from detect_eval.visual.subjects import Results, ap_name, named, shortest_equivalent, single
 
 MOST_SHOWN_WHOLE, SHOWN_OF_MANY, MOST_SHOWN = 20, 10, 200
 LEAST_CELL_FOR_COUNT = 13  # points
@@ -42,8 +41,10 @@ def confusion(
     if top is not None and not (isinstance(top, Integral) and 1 <= top <= MOST_SHOWN):
         raise InputError(f"top must be a whole number from 1 to {MOST_SHOWN}, not {show(top)}.")
     if score is None and (best := result.best_threshold(iou=iou)).reached:
-        score = best.score
-    labels, counts, pooled = _condensed(result.confusion(iou, score), top)
+        score = shortest_equivalent(best.score, result)
+    table = result.confusion(iou, score)
+    grid = ConfusionGrid.of(table, table, top or MOST_SHOWN_WHOLE, top or SHOWN_OF_MANY)
+    labels, counts = [shortened(label, 18) for label in grid.labels], grid.counts(table)
     side = max(style.COLUMN, 0.9 + 0.11 * len(labels))
     with style.drawing(ax, height=side - 0.15, width=side) as ax:
         shares = np.nan_to_num(ratio(counts, counts.sum(axis=1, keepdims=True)))
@@ -71,26 +72,11 @@ def confusion(
             bar.ax.tick_params(labelsize=size, length=0)
             bar.set_label("Share of the row", fontsize="small")
             bar.ax.spines[:].set_visible(False)
-        threshold = None if score is None else f"score ≥ {score:.3g}"
+        threshold = None if score is None else f"score ≥ {score:.15g}"
         text = titled(name, caption({name: result}, f"IoU {iou:g}", threshold))
-        text += f"\nthe {len(labels) - 2} most confused classes" * pooled
+        text += f", the {len(labels) - 2} most confused classes" * bool(grid.pooled)
         style.frame(ax, "Predicted class", "True class", text, grid=None)
         return ax
-
-
-def _condensed(table: Confusion, top: int | None) -> tuple[list[str], NDArray[np.intp], bool]:
-    """The labels and counts to show, without empty classes, and whether some classes are pooled."""
-    background = len(table.labels) - 1
-    used = np.setdiff1d(np.union1d(table.row, table.column), [background])
-    top = top or (MOST_SHOWN_WHOLE if len(used) <= MOST_SHOWN_WHOLE else SHOWN_OF_MANY)
-    shown = used if len(used) <= top else np.sort(most_confused(table, top))
-    pooled = len(used) - len(shown)
-    labels = [shortened(table.labels[index], 18) for index in shown]
-    labels += [f"{pooled:,} other{'s' * (pooled > 1)}"] * bool(pooled) + [table.labels[background]]
-    place = np.full(background + 1, len(shown))
-    place[shown], place[background] = np.arange(len(shown)), len(labels) - 1
-    counts = np.bincount(place[table.row] * len(labels) + place[table.column], minlength=len(labels) ** 2)
-    return labels, counts.reshape(len(labels), -1), bool(pooled)
 
 
 def _compact(count: int) -> str:
@@ -129,7 +115,7 @@ def errors(
         room = 1.7 if len(models) == 1 else 1.18
         ax.set(xlim=(0, max(ax.dataLim.xmax * room, 0.01)), ylim=(len(ERROR_TYPES) - 0.5, -0.5))
         ax.locator_params(axis="x", nbins=5)
-        threshold = None if score is None else f"score ≥ {score:.3g}"
+        threshold = None if score is None else f"score ≥ {score:.15g}"
         text = caption(models, f"IoU {iou:g}", threshold, scope(models, label, ""))
         style.frame(ax, f"{ap_name(iou)} gained by fixing the errors", "", text, grid="x")
         style.legend(ax, lines.handles, lines.labels, "below")
@@ -158,6 +144,6 @@ def reliability(
             area = 6 + 50 * np.sqrt(found.count / max(found.count.sum(), 1))
             ax.scatter(x, y, area, look["color"], marker=style.marker(at), lw=0, zorder=3, clip_on=False)
         ax.set(xlim=UNIT_LIMITS, ylim=UNIT_LIMITS)
-        threshold = None if score is None else f"score ≥ {score:.3g}"
+        threshold = None if score is None else f"score ≥ {score:.15g}"
         text = caption(models, f"IoU {iou:g}", threshold, scope(models, label))
         return lines.finish(f"Mean score in each of {bins} bins", "Precision", text)

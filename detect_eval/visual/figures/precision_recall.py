@@ -12,7 +12,15 @@ from detect_eval.visual.figures import style
 from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, scope, titled
 from detect_eval.visual.figures.text import shortened
 from detect_eval.visual.palette import INK
-from detect_eval.visual.subjects import Results, ap_name, class_ap, mean_ap, named, single
+from detect_eval.visual.subjects import (
+    Results,
+    ap_name,
+    class_ap,
+    mean_ap,
+    named,
+    shortest_equivalent,
+    single,
+)
 
 RECALLS = np.linspace(0, 1, 501)
 ISO_F = (0.2, 0.4, 0.6, 0.8)
@@ -97,7 +105,9 @@ def f_score(
         for at, (name, result) in enumerate(models.items()):
             curve = result.score_curve(iou, beta, label)
             best = result.best_threshold(beta, iou=iou, label=label)
-            measure = f"F{beta:g} {rate_text(best.f_score)}" + f" at {best.score:.3g}" * best.reached
+            measure = f"F{beta:g} {rate_text(best.f_score)}"
+            if best.reached:
+                measure += f" at {shortest_equivalent(best.score, result):.15g}"
             look = style.look(at)
             lines.curve(
                 curve.score, curve.f_score, style.entry(name, measure), drawstyle="steps-post", **look

@@ -74,7 +74,8 @@ def miss_rate(results: Results, *, ax: Axes | None = None, iou: float = 0.5, lab
     with style.drawing(ax) as ax:
         lines = _fppi_axes(ax, curves)
         ax.set(yscale="log", ylim=(floor, 1.03))
-        ticks = [tick for tick in MISS_RATE_TICKS if tick >= floor]
+        steps = MISS_RATE_TICKS if floor < 0.3 else [tenths / 10 for tenths in range(1, 11)]
+        ticks = [tick for tick in steps if tick >= floor]
         ax.set_yticks(ticks, map(_PLAIN_NUMBERS, ticks))
         ax.yaxis.set_minor_locator(NullLocator())
         ax.axvspan(REFERENCE_FPPI[0], REFERENCE_FPPI[-1], color=style.GRID, alpha=0.45, linewidth=0, zorder=0)

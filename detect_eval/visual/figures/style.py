@@ -1,6 +1,8 @@
 """The look that all figures share, and how they are saved. The caller's matplotlib settings never change."""
 
 import os
+import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,19 +12,20 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
 from detect_eval.errors import InputError, choose, show
 from detect_eval.output import replacing
 from detect_eval.visual.figures.text import as_text, shortened
 from detect_eval.visual.palette import INK
+from detect_eval.visual.subjects import MODEL_COLORS
 
 COLUMN = 3.4
 """The width of one column of a two-column paper, in inches."""
 PNG_DPI = 300
 MOST_INSIDE_LEGEND = 5
 
-# Okabe and Ito's colours, the most distinct first, with indigo in place of their pale yellow.
-COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#000000")
+COLORS = MODEL_COLORS
 DASHES = ("-", (0, (4, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (1, 1)), (0, (2.2, 1)))
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 MUTED, GUIDE, GRID = "#5A6069", "#B4B9C0", "#E9EBEE"
@@ -88,18 +91,28 @@ def _make_room_for_legend(figure: Figure, ax: Axes) -> None:
 def frame(ax: Axes, x_label: str, y_label: str, caption: str, grid: Any = "both") -> None:
     """Name the axes, and say above them what was measured. `ax.set_title` replaces the caption."""
     ax.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
-    as_text(ax.set_title(caption, fontsize="small", color=MUTED, pad=4, wrap=True))
+    # Wrapped here, since matplotlib's own wrapping reads dollar signs as mathematics whatever it is told.
+    letters = ax.bbox.width * 72 / ax.figure.dpi / (0.5 * matplotlib.rcParams["font.size"])
+    lines: list[str] = []
+    for clause in re.split("(?<=[,:;]) ", caption):
+        if lines and len(lines[-1]) + len(clause) < letters:
+            lines[-1] += f" {clause}"
+        else:
+            lines += textwrap.wrap(clause, max(int(letters), 24))
+    as_text(ax.set_title("\n".join(lines), fontsize="small", color=MUTED, pad=4))
     if grid:
         ax.grid(axis=grid)
 
 
 def legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], place: str = "best") -> None:
-    """At that place in the axes, or "below" them, which is also where a long legend goes."""
+    """At that place in the axes, or "below" them, which is also where a long legend goes. Follows `frame`."""
     options: dict[str, Any] = {"loc": place, "framealpha": 0.85, "edgecolor": "none", "borderaxespad": 0.3}
     if place == "below" or len(labels) > MOST_INSIDE_LEGEND:
         columns = max(1, min(len(labels), 62 // (max(map(len, labels)) + 7)))
         options = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": columns, "frameon": False}
-        options |= {"borderaxespad": 3.6, "columnspacing": 1.2}
+        taken = ax.xaxis.get_tightbbox() or ax.bbox
+        lowered = ScaledTranslation(0, (taken.y0 - ax.bbox.y0) / ax.figure.dpi, ax.figure.dpi_scale_trans)
+        options |= {"bbox_transform": ax.transAxes + lowered, "borderaxespad": 0.3, "columnspacing": 1.2}
     # The labels come afterwards, since matplotlib would hide one that starts with an underscore.
     box = ax.legend(
         handles, ["-"] * len(labels), fontsize="small", labelspacing=0.3, handletextpad=0.5, **options

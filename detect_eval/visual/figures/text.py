@@ -3,10 +3,10 @@
 from functools import cache
 
 from matplotlib import font_manager
-from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
 from detect_eval.output import printable
+from detect_eval.visual.overlay import fonts
 
 
 def shortened(name: object, most: int) -> str:
@@ -18,28 +18,14 @@ def shortened(name: object, most: int) -> str:
 def as_text(*texts: Text) -> None:
     for text in texts:
         text.set(parse_math=False, usetex=False)
-        if not (content := text.get_text()).isascii():
-            own = font_manager.findfont(text.get_fontproperties())
-            others = (_family_with(letter) for letter in content if ord(letter) not in _letters(own))
-            text.set_fontfamily([*text.get_fontfamily(), *dict.fromkeys(filter(None, others))])
+        if not text.get_text().isascii():
+            fallbacks = dict.fromkeys(_family(font) for _, font in fonts.runs(text.get_text()) if font)
+            text.set_fontfamily([*text.get_fontfamily(), *fallbacks])
 
 
 @cache
-def _letters(font_file: str) -> frozenset[int]:
-    return frozenset(FT2Font(font_file).get_charmap())
-
-
-@cache
-def _family_with(letter: str) -> str | None:
-    return next((family for family, font_file in _fonts() if ord(letter) in _letters(font_file)), None)
-
-
-@cache
-def _fonts() -> list[tuple[str, str]]:
-    """The upright regular fonts that are installed, sans-serif ones first."""
-    fonts = {
-        (font.name, font.fname)
-        for font in font_manager.fontManager.ttflist
-        if font.style == "normal" and font.weight == 400 and not font.name.startswith("Last Resort")
-    }
-    return sorted(fonts, key=lambda font: ("Sans" not in font[0], font))
+def _family(font_file: str) -> str:
+    """matplotlib's list of fonts lacks those installed since it first ran."""
+    if all(font.fname != font_file for font in font_manager.fontManager.ttflist):
+        font_manager.fontManager.addfont(font_file)
+    return font_manager.get_font(font_file).family_name
