@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from support import FIXTURES, random_scene
+
+from detect_eval import InputError
+from detect_eval.comparison import compare
+from detect_eval.visual.comparison_figures import bands, forest
+
+
+@pytest.fixture(scope="module")
+def table():
+    folder = FIXTURES / "predictions"
+    return compare(FIXTURES / "truth.json", {"_$\\a$": folder / "edges.json", "b": folder / "color.json"})
+
+
+def drawn(figure, *arguments):
+    ax = figure(*arguments, ax=Figure().subplots())
+    ax.figure.draw_without_rendering()
+    return ax
+
+
+@pytest.mark.parametrize("curve", ["pr", "roc", "froc"])
+def test_bands(table, curve):
+    ax, band = drawn(bands, table, curve), table.bands(curve)["b"]
+    assert set(ax.collections[1].get_paths()[0].vertices[:, 1]) == {*band.low, *band.high}
+    assert ax.get_legend().get_texts()[0].get_text().startswith("_$\\a$ (")
+    assert "coco protocol" in ax.get_title()
+
+
+def test_forest(table):
+    ax = drawn(forest, table)
+    labels = [text.get_text() for text in ax.get_yticklabels()]
+    assert labels == ["orange", "cherry", "banana", "apple", "lemon", "overall"]
+    entries = [table.difference(*table.names, "AP", label) for label in [*labels[:-1], None]]
+    lines, marks = ax.collections
+    assert [tuple(segment[:, 0]) for segment in lines.get_segments()] == [
+        (one.low, one.high) for one in entries
+    ]
+    is_open = (marks.get_facecolors() == 1).all(axis=1)
+    assert is_open.tolist() == [one.p_value >= 0.05 for one in entries] and 0 < is_open.sum() < 6
+
+
+def test_forest_of_many_classes_says_what_it_leaves_out():
+    truth, results = random_scene(0, classes=120, objects=900, predictions=900)
+    ax = drawn(forest, compare(truth, {"a": results, "b": results[::2]}, resamples=10))
+    assert "100 of 120 classes" in ax.get_title() and len(ax.get_yticks()) == 101
+    assert np.isfinite(ax.get_xlim()).all()
+
+
+def test_forest_needs_two_models():
+    with pytest.raises(InputError, match="needs pairs"):
+        forest(compare(FIXTURES / "truth.json", [FIXTURES / "predictions/color.json"], resamples=10))
