@@ -1,6 +1,7 @@
 """The arrays of `eval`, from the engine's tables or from the records of `evalImgs`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +12,12 @@ from detect_eval.compat.run import Run
 from detect_eval.dataset import Floats
 from detect_eval.errors import InputError
 from detect_eval.matching import THRESHOLDS_PER_TABLE
-from detect_eval.metrics.average_precision import RankedVerdicts, trace_envelopes
+from detect_eval.metrics.average_precision import RankedVerdicts, trace_envelope
 from detect_eval.protocols import NO_CAP
 
 UNDEFINED = -1.0
-EPSILON = float(
-    np.finfo(float).eps
-)  # pycocotools' guard against 0 / 0, which shows in the last digit of 1 / 1
+# pycocotools' guard against 0 / 0, which shows in the last digit of 1 / 1.
+EPSILON = float(np.finfo(float).eps)
 
 Tables = Iterable[tuple[int, int, RankedVerdicts]]
 """Each table, after the indexes of its first size range and its first threshold."""
@@ -69,32 +69,63 @@ def tables_of_records(
             yield at, down * THRESHOLDS_PER_TABLE, table
 
 
-def accumulate(tables: Tables, levels: Any, params: Params, evaluated: Params) -> dict[str, Floats]:
-    """precision and scores are (thresholds, recalls, classes, sizes, caps); recall lacks the second axis.
+class Accumulation:
+    """Precision, recall and scores, each worked out for a cap when it is wanted. A summary needs few."""
 
-    `levels` gives for each of `iouThrs` its index among the tables' thresholds.
-    """
-    recalls = numbers(params, "recThrs")
-    points = np.array(sorted({0.0, *recalls.clip(0, 2).tolist()}))
-    caps = [int(min(cap, NO_CAP)) for cap in params.maxDets if cap in evaluated.maxDets]
-    shape = max(levels) + 1, len(points), len(class_axis(params)), len(params.areaRng), len(params.maxDets)
-    precision, scores = np.zeros(shape), np.zeros(shape)
-    recall = np.full(shape[:1] + shape[2:], np.nan)
-    for size, level, table in tables:
-        classes, sizes = table.objects.shape
-        block = np.s_[level : level + table.thresholds, ..., :classes, size : size + sizes, : len(caps)]
-        curves = (array[block].transpose(2, 4, 3, 0, 1) for array in (precision, scores))
-        recall[block] = trace_envelopes(table, caps, points, EPSILON, *curves).transpose(3, 0, 2, 1)
+    def __init__(self, tables: Tables, levels: Any, params: Params, evaluated: Params) -> None:
+        """`levels` gives for each of `iouThrs` its index among the tables' thresholds."""
+        self.tables, self.levels, self.params = list(tables), levels, params
+        self.recalls = numbers(params, "recThrs").copy()
+        self.caps = [int(min(cap, NO_CAP)) for cap in params.maxDets if cap in evaluated.maxDets]
+        axes = levels, self.recalls, class_axis(params), params.areaRng, params.maxDets
+        self.counts = [len(axis) for axis in axes]
+        self.date = datetime.now().isoformat(" ", "seconds")
+        self._columns: dict[tuple[str, int], Floats] = {}
 
-    if not np.array_equal(levels, np.arange(shape[0])):
-        precision, scores, recall = precision[levels], scores[levels], recall[levels]
-    if not np.array_equal(recalls, points):
-        # pycocotools stops at the first recall that is out of reach, even if a later one is lower.
-        reached = np.maximum.accumulate(recalls)[:, None, None, None] <= recall[:, None]
-        chosen = np.searchsorted(points, recalls.clip(0, 2))
-        precision, scores = (
-            np.where(reached, array.take(chosen, axis=1), 0) for array in (precision, scores)
-        )
-    undefined = ~np.isfinite(recall[0])
-    recall[:, undefined] = precision[:, :, undefined] = scores[:, :, undefined] = UNDEFINED
-    return {"precision": precision, "recall": recall, "scores": scores}
+    def arrays(self) -> dict[str, Any]:
+        """`eval`. precision and scores are (thresholds, recalls, classes, sizes, caps)."""
+        shapes = {
+            "precision": self.counts,
+            "recall": [self.counts[0], *self.counts[2:]],
+            "scores": self.counts,
+        }
+        arrays = {name: np.empty(shape) for name, shape in shapes.items()}
+        for at in range(self.counts[-1]):
+            for name in reversed(shapes):
+                arrays[name][..., at] = self.column(name, at)
+            self._columns = {}
+        return {"params": self.params, "counts": list(self.counts), "date": self.date} | arrays
+
+    def column(self, name: str, at: int) -> Floats:
+        """eval[name][..., at]"""
+        if at >= len(self.caps):
+            recalls = [] if name == "recall" else [self.counts[1]]
+            return np.full([self.counts[0], *recalls, *self.counts[2:4]], UNDEFINED)
+        if (name, self.caps[at]) not in self._columns:
+            self._trace(self.caps[at], ["precision", "scores"] if name == "scores" else ["precision"])
+        return self._columns[name, self.caps[at]]
+
+    def _trace(self, cap: int, names: list[str]) -> None:
+        """Keep these curves at the cap, and recall at it and at all lower ones."""
+        caps, recalls = sorted({lower for lower in self.caps if lower <= cap}), self.recalls.clip(0, 2)
+        points = np.array(sorted({0.0, *recalls.tolist()}))
+        shape = *self.counts[2:4], max(self.levels) + 1
+        curves = [np.zeros((*shape, len(points))) for _ in names]
+        recall = np.full((len(caps), *shape), np.nan)
+        for size, level, table in self.tables:
+            classes, sizes = table.objects.shape
+            block = np.s_[:classes, size : size + sizes, level : level + table.thresholds]
+            highest = trace_envelope(table, caps, points, EPSILON, *(curve[block] for curve in curves))
+            recall[:, *block] = highest.swapaxes(0, 1)
+
+        if not np.array_equal(self.levels, np.arange(shape[2])):
+            curves, recall = [curve[:, :, self.levels] for curve in curves], recall[..., self.levels]
+        if not np.array_equal(recalls, points):
+            # pycocotools stops at the first recall that is out of reach, even if a later one is lower.
+            reached = np.maximum.accumulate(recalls) <= recall[-1, ..., None]
+            curves = [np.where(reached, curve[..., np.searchsorted(points, recalls)], 0) for curve in curves]
+        undefined = ~np.isfinite(recall[-1, :, :, 0])
+        keys = [*((name, cap) for name in names), *(("recall", lower) for lower in caps)]
+        for key, values in zip(keys, [*curves, *recall], strict=True):
+            values[undefined] = UNDEFINED
+            self._columns[key] = np.moveaxis(values, [0, 1], [-2, -1])

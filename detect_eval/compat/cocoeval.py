@@ -2,7 +2,6 @@
 
 import warnings
 from collections import defaultdict
-from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +11,7 @@ from detect_eval.compat import accumulation
 from detect_eval.compat import mask as maskUtils
 from detect_eval.compat.coco import is_overridden
 from detect_eval.compat.datasets import pose_similarity
+from detect_eval.compat.findings import findings
 from detect_eval.compat.image_records import Record, by_score, match_image
 from detect_eval.compat.params import Params, class_axis, settle, snapshot
 from detect_eval.compat.results import Annotation
@@ -26,18 +26,19 @@ __all__ = ["COCOeval", "Params"]
 Grouped = defaultdict[tuple[Any, Any], list[Annotation]]
 
 _STEPS = "_prepare", "computeIoU", "computeOks", "evaluateImg"
-_ON_DEMAND = "evalImgs", "ious", "_gts", "_dts"
+_ON_DEMAND = "evalImgs", "ious", "_gts", "_dts", "eval"
 _CODEC_IOU = maskUtils.iou
 
 
 class COCOeval:
-    """`evaluate` runs on the engine, and `evalImgs`, `ious`, `_gts` and `_dts` are built when first read.
+    """`evaluate` runs on the engine, and `eval`, `evalImgs`, `ious`, `_gts` and `_dts` are built on demand.
 
     If a step is overridden, `evaluate` calls the steps image by image instead. Once `evalImgs` has been read
     or assigned, `accumulate` goes by its records.
     """
 
     _run: Run | None = None
+    _accumulation: accumulation.Accumulation | None = None
     _own_records: list[Record | None] | None = None
 
     def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
@@ -52,8 +53,12 @@ class COCOeval:
     def _forget(self) -> None:
         for name in _ON_DEMAND:
             vars(self).pop(name, None)
-        self._run = self._own_records = None
-        self.eval: dict[str, Any] = {}
+        self._run = self._accumulation = self._own_records = None
+
+    @cached_property
+    def eval(self) -> dict[str, Any]:
+        """precision, recall and scores, which are -1 where a class has no object."""
+        return self._accumulation.arrays() if self._accumulation else {}
 
     @cached_property
     def evalImgs(self) -> Any:
@@ -153,7 +158,7 @@ class COCOeval:
         return setting | match_image(objects, ranked, overlaps, self.params.iouThrs, aRng)
 
     def accumulate(self, p: Params | None = None) -> None:
-        """Fill `eval` with precision, recall and scores, which are -1 where a class has no object."""
+        """Turn the matches into `eval`."""
         params, evaluated, run = self.params if p is None else p, self._paramsEval, self._run
         if not evaluated:
             raise InputError("There is nothing to accumulate. Run evaluate() first.")
@@ -165,7 +170,7 @@ class COCOeval:
                 "picks results by position and not by id, so they may be others'. Run evaluate() again.",
                 stacklevel=2,
             )
-        if (
+        if from_run := (
             run
             and "evalImgs" not in vars(self)
             and wanted == held == accumulation.axes(run.params)
@@ -175,17 +180,21 @@ class COCOeval:
         else:
             tables = accumulation.tables_of_records(self.evalImgs, params, evaluated)
             levels = np.arange(len(params.iouThrs))
-        arrays = accumulation.accumulate(tables, levels, params, evaluated)
-        date = datetime.now().isoformat(" ", "seconds")
-        self.eval = {"params": params, "counts": list(arrays["precision"].shape), "date": date} | arrays
+        vars(self).pop("eval", None)
+        self._accumulation = accumulation.Accumulation(tables, levels, params, evaluated)
+        if run and from_run:
+            for finding in findings(run, self._accumulation):
+                warnings.warn(finding, stacklevel=2)
 
     def summarize(self) -> None:
         """Print the summary, and keep its numbers in `stats`."""
-        if not self.eval:
+        unread = None if "eval" in vars(self) else self._accumulation
+        if not unread and not self.eval:
             raise InputError("There is nothing to summarize. Run accumulate() first.")
+        column = unread.column if unread else lambda name, at: np.asarray(self.eval[name])[..., at]
         values = []
         for statistic in statistics(self.params):
-            values.append(statistic.value(self.eval, self.params))
+            values.append(statistic.value(column, self.params))
             print(statistic.line(values[-1], self.params))
         self.stats = np.array(values)
 

@@ -23,7 +23,7 @@ class _ById(Origin):
     ids: Sequence[Any] = ()
 
     def place(self, row: int) -> str:
-        return f"{self.name}: annotation {show(self.ids[row])}"
+        return f"{self.name}: annotation {show(self.ids[row if self.number is None else self.number[row]])}"
 
 
 def of_dicts(annotations: list[Annotation], role: Role, task: str) -> Dataset:

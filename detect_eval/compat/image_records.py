@@ -13,7 +13,7 @@ from detect_eval.grouping import group_rows
 from detect_eval.kernels.assign import assign
 from detect_eval.matching import HIGHEST_THRESHOLD, THRESHOLDS_PER_TABLE, Lanes
 from detect_eval.metrics.average_precision import RankedVerdicts
-from detect_eval.protocols import COCO
+from detect_eval.protocols import COCO, NO_CAP
 
 Record = dict[str, Any]
 
@@ -150,5 +150,5 @@ def ranked_verdicts(of_class: Sequence[Sequence[Record]], thresholds: int) -> li
         for lane, level in enumerate(levels):
             verdicts[:, 0] |= (judged[level] & matched[level]) * np.uint64(1 << lane)
             verdicts[:, 1] |= (judged[level] & ~matched[level]) * np.uint64(1 << lane)
-        tables.append(RankedVerdicts(by_class, rank, scores, verdicts, objects, len(levels)))
+        tables.append(RankedVerdicts(by_class, rank, NO_CAP, scores, verdicts, objects, len(levels)))
     return tables

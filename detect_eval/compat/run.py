@@ -50,7 +50,8 @@ class Run:
 
     def __init__(self, truth: Any, results: Any, params: Params) -> None:
         self.sides, self.params = (truth, results), snapshot(params)
-        self.truth, self.predictions = select(truth, results, params)
+        self.selection = select(truth, results, params)
+        self.truth, self.predictions = self.selection[:2]
         thresholds = numbers(params, "iouThrs")
         self.thresholds = sorted(set(thresholds.tolist()))
         self.levels = np.searchsorted(self.thresholds, thresholds)
@@ -82,11 +83,10 @@ class Run:
         )
         rules = self.matcher.protocol.with_options(self.thresholds, params.maxDets)
         rules = replace(rules, sizes=sizes, recall_points=tuple(points.tolist()), size_from_box=True)
-        images, classes = described(self.sides[0], self.truth.images, self.truth.classes)
-        truth, predictions = (
-            replace(side, images=images, classes=classes) for side in (self.truth, self.predictions)
-        )
-        return Evaluation(truth, predictions, params.iouType, rules)
+        return Evaluation(*self.described_sides(), params.iouType, rules)
+
+    def described_sides(self) -> tuple[Dataset, Dataset]:
+        return described(self.sides[0], self.truth, self.predictions)
 
     @cached_property
     def _cells(self) -> tuple[_Cells, _Cells]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,7 +56,14 @@ def _plain(ids: Any) -> list[Any]:
     return listed
 
 
-def select(truth: Any, results: Any, params: Params) -> tuple[Dataset, Dataset]:
+class Selection(NamedTuple):
+    truth: Dataset
+    predictions: Dataset
+    other_categories: set[Any]
+    """Ids that were met in the results, but not selected."""
+
+
+def select(truth: Any, results: Any, params: Params) -> Selection:
     """Joined Datasets whose images and classes are those of the settings, in their order."""
     images, categories = _plain(params.imgIds), _plain(params.catIds)
     axes = Images(id_array(images)), Classes(id_array(_plain(class_axis(params))))
@@ -76,8 +83,10 @@ def select(truth: Any, results: Any, params: Params) -> tuple[Dataset, Dataset]:
         )
         return replace(dataset[rows], label=np.zeros(len(rows), np.int32))
 
-    sides = placed(_read(truth, "truth", params)), placed(_read(results, "predictions", params))
-    return prepared(*sides, params.iouType, params)
+    objects, found = _read(truth, "truth", params), _read(results, "predictions", params)
+    sides = placed(objects), placed(found)
+    others = set(found.classes.ids.tolist()).difference(categories)
+    return Selection(*prepared(*sides, params.iouType, params), others)
 
 
 def _places(ids: Sequence[Any], among: Sequence[Any]) -> Rows:
@@ -111,15 +120,17 @@ def _read(coco: Any, role: Role, params: Params) -> Dataset:
         raise fault or error from None
 
 
-def described(truth: Any, images: Images, classes: Classes) -> tuple[Images, Classes]:
-    """These images and classes with the names, sizes and attributes that the ground truth lists."""
-    source = untouched_source(truth)
+def described(coco: Any, truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
+    """Both Datasets with the names, sizes and attributes that the COCO lists for their images and classes."""
+    images, classes = truth.images, truth.classes
+    source = untouched_source(coco)
     sections = {}
     for key, index, ids in [("images", "imgs", images.ids), ("categories", "cats", classes.ids)]:
         if isinstance(source, StoredFile):
             listed = {entry.get("id"): entry for entry in source.listed(key)}
         else:
-            listed = getattr(truth, index)
+            listed = getattr(coco, index)
         sections[key] = [{**listed.get(id_, {}), "id": id_} for id_ in ids.tolist()]
     header = read(sections | {"annotations": []}, name="cocoGt")
-    return header.images, header.classes
+    listings: dict[str, Any] = {"images": header.images, "classes": header.classes}
+    return replace(truth, **listings), replace(predictions, **listings)

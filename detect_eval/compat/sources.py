@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from detect_eval.compat.held_text import hold
 from detect_eval.compat.results import Annotation, add_box_outlines, complete, measured_key
 from detect_eval.errors import InputError
 from detect_eval.formats.coco import RESULT
@@ -23,23 +24,22 @@ _LISTS = "images", "categories"
 class StoredFile:
     """A JSON file's columns, and its text: when dicts are wanted, the file may be gone or rewritten."""
 
-    def __init__(self, name: str, text: bytes) -> None:
-        self.name, self.text = name, text
-        self.source = JsonSource.of_bytes(name, text)
-        self.document = read_document(self.source, RESULT, _SECTIONS, _LISTS)
+    def __init__(self, source: JsonSource) -> None:
+        self.name, self.source = source.name, source
+        self.document = read_document(source, RESULT, _SECTIONS, _LISTS)
 
     @classmethod
     def read(cls, path: Any) -> "StoredFile":
-        return cls(str(path), Path(path).read_bytes())
+        return cls(hold(Path(path)))
 
     def __deepcopy__(self, memo: object) -> "StoredFile":
         return self  # it never changes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return StoredFile, (self.name, self.text)
+        return StoredFile, (self.source,)
 
     def dicts(self) -> Any:
-        return json.loads(self.text)
+        return json.loads(self.source.read(0, self.source.size))
 
     def section(self, key: str) -> Records | None:
         return None if isinstance(self.document, Records) else self.document.get(key)

@@ -1,12 +1,13 @@
 """`stats`, and the lines that `summarize` prints. Scripts parse them, so they are pycocotools' exactly."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from detect_eval.compat.accumulation import UNDEFINED
 from detect_eval.compat.params import USUAL_CAP, Params
+from detect_eval.dataset import Floats
 
 _TITLES = {"precision": "Average Precision  (AP)", "recall": "Average Recall     (AR)"}
 
@@ -17,16 +18,16 @@ class Statistic(NamedTuple):
     size: str = "all"
     iou: float | None = None
 
-    def value(self, arrays: Mapping[str, Any], params: Params) -> float:
-        values = np.asarray(arrays[self.array])
+    def value(self, column: Callable[[str, int], Floats], params: Params) -> float:
+        """`column(name, at)` is eval[name][..., at]."""
         levels = slice(None) if self.iou is None else np.asarray(params.iouThrs) == self.iou
         parts = [
-            values[..., size, at][levels]
+            column(self.array, at)[..., size][levels]
             for size, label in enumerate(params.areaRngLbl)
             for at, cap in enumerate(params.maxDets)
             if label == self.size and cap == self.cap
         ]
-        chosen = np.stack(parts, axis=-1) if parts else np.empty(0)
+        chosen = parts[0] if len(parts) == 1 else np.moveaxis(np.array(parts), 0, -1)
         defined = chosen[chosen > UNDEFINED]
         return float(defined.mean()) if defined.size else UNDEFINED
 

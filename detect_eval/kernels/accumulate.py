@@ -70,8 +70,8 @@ def accumulate(
     averages: cython.double[:, :, ::1],
     hits_by_cap: int64_t[:, :, :, ::1],
     epsilon: cython.double = 0,
-    scores: cython.const[cython.double][::1] = None,
     point_precision: cython.double[:, :, :, :] = None,
+    scores: cython.const[cython.double][::1] = None,
     point_score: cython.double[:, :, :, :] = None,
 ) -> None:
     """Walk each class's predictions once. Precision can only peak at a hit, so only hits compute it.
@@ -84,13 +84,13 @@ def accumulate(
     averages:       (classes, sizes, thresholds) receives AP
     hits_by_cap:    (classes, caps, sizes, thresholds), zeroed; counts a hit under the first cap it fits
     epsilon:        added to the denominator of precision
-
-    With `scores`, two zeroed (classes, sizes, thresholds, points) arrays are filled as far as recall reaches:
-    point_precision receives the envelope, and point_score the score of the hit that reaches each later point.
+    point_precision: (classes, sizes, thresholds, points), zeroed, or None; receives the envelope
+    point_score:    the same; receives, out of `scores`, that of the hit that reaches each point but the first
     """
     sizes: Index = averages.shape[1]
     thresholds: Index = averages.shape[2]
-    traced: cython.bint = scores is not None
+    wants_precision: cython.bint = point_precision is not None
+    wants_score: cython.bint = point_score is not None
     points = cython.declare(Index[4])
     every_threshold: uint64_t = (1 << thresholds) - 1
     hits = cython.declare(int64_t[64])
@@ -153,7 +153,7 @@ def accumulate(
                                 hits_by_cap[label, cap, size, level] += 1
                                 while hits[lane] >= needed[size, point_reached[lane] + 1]:
                                     point_reached[lane] += 1
-                                    if traced:
+                                    if wants_score:
                                         point = point_reached[lane]
                                         point_score[label, size, level, point] = scores[ranked[first + at]]
                                 shown: int64_t = hits[lane] + false_in_lane[lane] + false_everywhere[size]
@@ -175,7 +175,7 @@ def accumulate(
                         cython.cast(cython.double, hits[lane]) / max(objects[label, size], 1),
                         cython.cast(cython.double, hits[lane]) / max(shown, 1),
                     )
-                    if traced:
+                    if wants_precision:
                         for point in range(point_reached[lane] + 1):
                             best = cython.address(envelope[thresholds * size + level, 0])
                             point_precision[label, size, level, point] = best[point]

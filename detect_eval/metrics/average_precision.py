@@ -44,6 +44,8 @@ class RankedVerdicts:
     by_class: Groups
     """Each class's predictions, best score first."""
     rank: Rows
+    cap: int
+    """All of `by_class` ranks below it."""
     scores: Floats
     verdicts: Lanes
     objects: NDArray[np.int64]
@@ -55,7 +57,15 @@ class RankedVerdicts:
         counts = [matches.at(0, size).objects_per_class for size in range(len(matches.sizes))]
         objects = np.stack(counts, axis=1).astype(np.int64)
         ranking, scores = matches.ranking, matches.predictions.scores
-        return cls(ranking.by_class, ranking.rank, scores, matches.verdicts, objects, len(matches.thresholds))
+        return cls(
+            ranking.by_class,
+            ranking.rank,
+            ranking.cap,
+            scores,
+            matches.verdicts,
+            objects,
+            len(matches.thresholds),
+        )
 
     def accumulate(
         self,
@@ -94,43 +104,40 @@ def _score_table(matches: Matches, protocol: Protocol) -> ClassScores:
     )
 
 
-def trace_envelopes(
+def trace_envelope(
     table: RankedVerdicts,
     caps: Sequence[int],
     points: Floats,
     epsilon: float,
     precision: Floats,
-    score: Floats,
+    score: Floats | None = None,
 ) -> Floats:
-    """The envelope at each cap, and the score at which each recall point is reached.
+    """The envelope under the last of the ascending caps, and the score that reaches each recall point.
 
     Args:
         points: distinct recalls, ascending from 0.
         epsilon: added to the denominator of precision.
-        precision, score: zeroed (classes, caps, sizes, thresholds, points), with any strides. They are filled
-            as far as recall reaches.
+        precision, score: zeroed (classes, sizes, thresholds, points), filled as far as recall reaches.
 
     Returns:
         The highest recall, (classes, caps, sizes, thresholds).
     """
-    hits = np.empty(precision.shape[:-1], np.int64)
 
-    def trace_span(first: int, last: int) -> None:
-        classes, rows = slice(first, last), table.by_class.span(first, last)
-        starts, rank = table.by_class.starts[first : last + 1], table.rank.take(rows)
-        for at, cap in enumerate(caps):
-            kept = np.flatnonzero(rank < cap)
-            ranked = Groups(rows.take(kept), np.searchsorted(kept, starts - starts[0]).astype(np.int64))
-            tracing = epsilon, table.scores, precision[classes, at], score[classes, at]
-            hits[classes, at] = table.accumulate(
-                classes, ranked, [cap], Integration.SAMPLED, points, *tracing
-            )[1][:, 0]
-            # Recall 0 is reached by the best prediction, whatever became of it.
+    def trace_span(first: int, last: int) -> NDArray[np.int64]:
+        classes, starts = slice(first, last), table.by_class.starts[first : last + 1]
+        ranked = Groups(table.by_class.span(first, last), starts - starts[0])
+        if caps[-1] < table.cap:
+            kept = np.flatnonzero(table.rank.take(ranked.rows) < caps[-1])
+            ranked = Groups(ranked.rows.take(kept), np.searchsorted(kept, ranked.starts).astype(np.int64))
+        if score is not None:  # recall 0 is reached by the best prediction, whatever became of it
             filled = np.flatnonzero(ranked.sizes)
-            score[first + filled, at, :, :, 0] = table.scores[ranked.rows[ranked.starts[filled]], None, None]
+            score[first + filled, :, :, 0] = table.scores[ranked.rows[ranked.starts[filled]], None, None]
+        tracing = epsilon, precision[classes], table.scores, None if score is None else score[classes]
+        return table.accumulate(classes, ranked, caps, Integration.SAMPLED, points, *tracing)[1]
 
-    map_groups(trace_span, table.by_class.starts)
-    return ratio(hits, table.objects[:, None, :, None])
+    return ratio(
+        np.concatenate(map_groups(trace_span, table.by_class.starts)), table.objects[:, None, :, None]
+    )
 
 
 def named_metrics(scores: ClassScores, protocol: Protocol) -> dict[str, Floats]:

@@ -1,5 +1,6 @@
 """COCO's look-ups, the mask codec, and the way to an Evaluation."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -168,3 +169,32 @@ def test_an_evaluation_gives_curves_and_pictures():
         for w, h in result.truth.images.sizes[:1]
     ]
     assert pictures[0].any() and np.array_equal(*pictures)
+
+
+def corners(results):
+    for result in results:
+        x, y, width, height = result["bbox"]
+        result["bbox"] = [x, y, x + width, y + height]
+
+
+def counted_from_zero(results):
+    for result in results:
+        result["category_id"] -= 1
+
+
+@pytest.mark.parametrize(
+    ("mistake", "words"), [(corners, "look like xyxy"), (counted_from_zero, "no category 0")]
+)
+def test_a_misreading_is_scored_as_it_is_with_a_warning(mistake, words):
+    results = json.loads((FIXTURES / "predictions" / "edges.json").read_text())
+    mistake(results)
+    with pytest.warns(UserWarning, match=words):
+        agree(lambda api: finish(evaluator(api, str(FIXTURES / "truth.json"), results)))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("model", ["color", "edges", "template"])
+@pytest.mark.parametrize("settings", [{}, {"catIds": [2]}, {"useCats": 0}, {"iouThrs": [0.9]}])
+def test_clean_input_gets_no_warning(model, settings):
+    paths = str(FIXTURES / "truth.json"), str(FIXTURES / "predictions" / f"{model}.json")
+    assert finish(evaluator(compat, *paths, **settings))["stats"][0] >= 0
