@@ -82,6 +82,8 @@ class Reading:
     """After a join, whether these predictions' classes were paired with the truth's by name."""
     stated: frozenset[str] = frozenset()
     """The options of `read` that the user gave."""
+    task: str | None = None
+    """The task whose shapes were read. None if only boxes were, for want of a task."""
 
 
 class Shapes(Protocol):
@@ -223,6 +225,8 @@ class Dataset(_Columns):
     reading: Reading = Reading()
     notes: tuple[str, ...] = ()
     """Notices from reading, such as shapes that were left out."""
+    read_again: Callable[..., "Dataset"] | None = field(default=None, init=False)
+    """Takes `task=`. Only what `read` returned has it: a changed copy must not go back to the source."""
 
     def __len__(self) -> int:
         return len(self.image)

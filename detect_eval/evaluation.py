@@ -45,12 +45,13 @@ class Evaluation:
         task: str,
         protocol: Protocol,
         subset: Subset | None = None,
+        matcher: Matcher | None = None,
     ) -> None:
-        """The Datasets must be joined."""
+        """The Datasets must be joined and prepared. A `matcher` may bring tables matched elsewhere."""
         self.subset, self._rules_of_whole = subset or Subset(), protocol
         protocol = self.subset.rules(protocol)
         self.truth, self.predictions, self.task, self.protocol = truth, predictions, task, protocol
-        self.matcher = Matcher(truth, predictions, task, protocol)
+        self.matcher = matcher or Matcher(truth, predictions, task, protocol)
         self.tables = self.matcher.match_all(protocol.iou, protocol.sizes)
         self.class_scores = average_precision.score_classes(self.tables, protocol)
         self._class_metrics = average_precision.named_metrics(self.class_scores, protocol)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from detect_eval.errors import InputError, choose
 from detect_eval.evaluation import Evaluation
 from detect_eval.formats import Source
-from detect_eval.pipeline import evaluate
+from detect_eval.pipeline import evaluate, fitted_rules, rules_for
 from detect_eval.protocols import PROTOCOLS, Integration, Protocol
 from detect_eval.summary import thresholds_text
 
@@ -140,11 +140,12 @@ def explain(
     `iou` and `max_dets` apply to both protocols. Other options are those of `evaluate`.
     """
     task = task or shared_task(from_protocol, to_protocol)
-    goal = choose(PROTOCOLS, to_protocol, "protocol").for_task(task).with_options(iou, max_dets)
+    goal = rules_for(task, to_protocol, iou, max_dets)[1]
     iou, max_dets = None if iou is None else goal.iou, None if max_dets is None else goal.max_dets
     start = evaluate(
         truth, predictions, task=task, protocol=from_protocol, iou=iou, max_dets=max_dets, **options
     )
+    goal = fitted_rules(goal, start.truth)
     # Under the goal's name, so that a rule which the input cannot serve is blamed on the right protocol.
     rules, ap, steps = replace(start.protocol, name=goal.name), start.metrics["AP"], []
     for rule in RULES:

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from detect_eval.dataset import Flags, Floats, Indexer
+from detect_eval.kernels.polygons import rotated_corners
+from detect_eval.threads import map_rows
 
 Spans: TypeAlias = NDArray[np.int64]
 """(rows, 2) Where each row's part of a pool starts and ends."""
@@ -36,6 +38,20 @@ class Polygons:
         return cls(
             np.ascontiguousarray(corners).reshape(-1), spans_of(np.full(len(corners), corners.shape[1]))
         )
+
+    @classmethod
+    def of_rotated_boxes(
+        cls, values: Floats, starts: NDArray[np.int64] | None = None, radians_per_unit: float = 1
+    ) -> "Polygons":
+        """From centre x and y, width, height and an angle from the x axis toward the y axis.
+
+        `values` is (rows, 5), or a pool in which each row's five numbers begin at `starts`.
+        """
+        pool = np.ascontiguousarray(values, float).reshape(-1)
+        first = np.arange(0, len(pool), 5, dtype=np.int64) if starts is None else starts
+        corners = np.empty((len(first), 8))
+        map_rows(lambda rows: rotated_corners(pool, first[rows], radians_per_unit, corners[rows]), len(first))
+        return cls.of_corners(corners)
 
     @classmethod
     def of_rings(cls, rows: Sequence[Sequence[ArrayLike]]) -> "Polygons":

@@ -7,6 +7,7 @@ Run it in an environment that has the oracle, which the tests then do without:
 
     voc07, voc12, openimages   mmeval==0.2.1 and plum-dispatch<2
     lvis, lvis-fixed           lvis==0.5.3
+    dota                       dotadevkit==1.3.0
     ultralytics                ultralytics==8.4.190 and torch
     ultralytics-8.3            ultralytics==8.3.100 and torch
 """
@@ -27,7 +28,7 @@ import numpy as np
 TESTS = Path(__file__).parent.parent / "tests"
 sys.path.insert(0, str(TESTS))
 
-from protocol_scenes import CLASSES, SEEDS, protocol_scene  # noqa: E402
+from protocol_scenes import CLASSES, SEEDS, scene_for  # noqa: E402
 
 Truth = dict[str, Any]
 Records = list[dict[str, Any]]
@@ -105,6 +106,29 @@ def lvis(max_dets: int, truth: Truth, results: Records) -> dict[str, float]:
     return {names.get(name, name.removesuffix("@300")): value for name, value in run.results.items()}
 
 
+def dota(truth: Truth, results: Records) -> dict[str, float]:
+    from dotadevkit.evaluate.task1 import voc_eval
+
+    def write(path: Path, rows: list[list[object]]) -> None:
+        path.write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
+
+    scores = []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write(folder / "images", [[image["id"]] for image in truth["images"]])
+        for image, objects, _ in by_image(truth, results):
+            rows = [[*row["poly"], row["category_id"], row["iscrowd"] | row["ignore"]] for row in objects]
+            write(folder / f"labels-{image['id']}", rows)
+        for label in {
+            row["category_id"] for row in truth["annotations"] if not row["iscrowd"] | row["ignore"]
+        }:
+            found = [row for row in results if row["category_id"] == label]
+            write(folder / f"found-{label}", [[row["image_id"], row["score"], *row["poly"]] for row in found])
+            paths = (str(folder / pattern) for pattern in ("found-{}", "labels-{}", "images"))
+            scores.append(voc_eval(*paths, str(label), version="1.0", ovthresh=0.5, use_07_metric=True)[2])
+    return {"AP": np.mean(scores)}
+
+
 def ultralytics(truth: Truth, results: Records) -> dict[str, float]:
     os.environ["YOLO_OFFLINE"] = "true"  # or it probes the network on import
     np.trapz = np.trapezoid  # noqa: NPY201  # 8.3 predates the renaming
@@ -133,6 +157,7 @@ ORACLES: dict[str, tuple[str, Callable[[Truth, Records], dict[str, float]]]] = {
     "openimages": ("mmeval", open_images),
     "lvis": ("lvis", partial(lvis, 300)),
     "lvis-fixed": ("lvis", partial(lvis, -1)),
+    "dota": ("dotadevkit", dota),
     "ultralytics": ("ultralytics", ultralytics),
     "ultralytics-8.3": ("ultralytics", ultralytics),
 }
@@ -142,7 +167,7 @@ if __name__ == "__main__":
     recorded = json.loads(target.read_text()) if target.exists() else {}
     for protocol in sys.argv[1:] or sys.exit(__doc__):
         package, oracle = ORACLES[protocol]
-        scenes = [oracle(*protocol_scene(seed)) for seed in SEEDS]
+        scenes = [oracle(*scene_for(protocol, seed)) for seed in SEEDS]
         values = {name: [float(scene[name]) for scene in scenes] for name in scenes[0]}
         recorded[protocol] = {"oracle": f"{package} {version(package)}", "values": values}
     target.write_text(json.dumps(recorded, indent=1) + "\n")

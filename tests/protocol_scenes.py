@@ -60,6 +60,28 @@ def protocol_scene(seed):
     return {"images": images, "annotations": objects, "categories": classes}, results
 
 
-def without_partial_labels(truth):
-    """Open Images has no such list."""
-    return truth | {"images": [image | {"not_exhaustive_category_ids": []} for image in truth["images"]]}
+def quadrilateral_scene(seed):
+    """The same scene with every box sheared, and its corners moved, under the key "poly"."""
+    draw = random.Random(seed).random
+
+    def with_corners(record):
+        x, y, width, height = record["bbox"]
+        poly = []
+        for across, down in [(0, 0), (1, 0), (1, 1), (0, 1)]:
+            left, top = x + width * (across + draw() / 10), y + height * (down + draw() / 10)
+            poly += [round(left + top / 2, 2), round(top - left / 3, 2)]
+        return record | {"poly": poly}
+
+    truth, results = protocol_scene(seed)
+    return truth | {"annotations": list(map(with_corners, truth["annotations"]))}, list(
+        map(with_corners, results)
+    )
+
+
+def scene_for(protocol, seed):
+    if protocol == "dota":
+        return quadrilateral_scene(seed)
+    truth, results = protocol_scene(seed)
+    if protocol == "openimages":  # it has no such list
+        truth["images"] = [image | {"not_exhaustive_category_ids": []} for image in truth["images"]]
+    return truth, results

@@ -66,13 +66,13 @@ def random_scene(seed, images=6, classes=3, objects=25, predictions=80, ties=Tru
     return truth_of(*entries, images=image_ids, classes=[f"class {at}" for at in range(classes)]), results
 
 
-def run_pycocotools(truth, results, iou=None, max_dets=None):
+def run_pycocotools(truth, results, iou=None, max_dets=None, task="bbox"):
     """A COCOeval after evaluate and accumulate. `results` must not be empty."""
     with contextlib.redirect_stdout(io.StringIO()):
         ground = COCO()
         ground.dataset = copy.deepcopy(truth)
         ground.createIndex()
-        oracle = COCOeval(ground, ground.loadRes(copy.deepcopy(results)), "bbox")
+        oracle = COCOeval(ground, ground.loadRes(copy.deepcopy(results)), task)
         if iou is not None:
             oracle.params.iouThrs = np.array(iou)
         if max_dets is not None:

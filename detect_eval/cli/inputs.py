@@ -10,7 +10,9 @@ from detect_eval.cli.reading import FormatOptions, ImageOptions, TruthOptions
 from detect_eval.dataset import Dataset
 from detect_eval.evaluation import Evaluation
 from detect_eval.formats import read
-from detect_eval.pipeline import evaluate
+from detect_eval.overlap import TASKS
+from detect_eval.pipeline import evaluate, rules_for
+from detect_eval.protocols import PROTOCOLS
 from detect_eval.threads import set_threads
 
 
@@ -18,18 +20,24 @@ from detect_eval.threads import set_threads
 class Inputs(TruthOptions, FormatOptions, ImageOptions):
     """The options without a prefix describe the predictions."""
 
-    task: Annotated[str, typer.Option(help="What overlaps: bbox.")] = "bbox"
-    protocol: Annotated[str, typer.Option(help="Whose rules apply: coco.")] = "coco"
+    task: Annotated[str | None, typer.Option(help=f"What overlaps: {', '.join(TASKS)}. By default bbox.")] = (
+        None
+    )
+    protocol: Annotated[str, typer.Option(help=f"Whose rules apply: {', '.join(PROTOCOLS)}.")] = "coco"
     iou: Annotated[
         str | None,
         typer.Option(
             metavar="0.5,0.75",
-            help="IoU thresholds for AP and AR, by default 0.5 to 0.95. Counts and pictures use the first.",
+            help="IoU thresholds for AP and AR, in place of the protocol's. Counts use the first.",
         ),
     ] = None
     max_dets: Annotated[
         str | None,
-        typer.Option(metavar="1,10,100", help="Caps on predictions an image and class. AP uses the largest."),
+        typer.Option(metavar="1,10,100", help="Caps in place of the protocol's. AP uses the largest."),
+    ] = None
+    sigmas: Annotated[
+        str | None,
+        typer.Option(metavar="0.026,...", help="For keypoints, each joint's tolerance. By default COCO's."),
     ] = None
     threads: Annotated[int | None, typer.Option(help="By default one a core, at most 8.")] = None
 
@@ -44,7 +52,14 @@ class Inputs(TruthOptions, FormatOptions, ImageOptions):
             "protocol": self.protocol,
             "iou": number_list(self.iou, float, "--iou"),
             "max_dets": number_list(self.max_dets, int, "--max-dets"),
+            "sigmas": number_list(self.sigmas, float, "--sigmas"),
         }
+
+    @property
+    def chosen_task(self) -> str:
+        """The task, which the protocol may imply."""
+        rules = self.rules
+        return rules_for(self.task, self.protocol, rules["iou"], rules["max_dets"])[0]
 
     @property
     def first_iou(self) -> float:
@@ -52,11 +67,17 @@ class Inputs(TruthOptions, FormatOptions, ImageOptions):
         return float((self.rules["iou"] or [0.5])[0])
 
     def read_truth(self, path: str) -> Dataset:
-        return read(path, role="truth", **self.format_keywords("truth_"), **self.image_keywords())
+        return read(
+            path,
+            task=self.chosen_task,
+            role="truth",
+            **self.format_keywords("truth_"),
+            **self.image_keywords(),
+        )
 
     def read_predictions(self, path: str, truth: Dataset | None = None) -> Dataset:
         """The truth's image sizes help to tell the layout of text rows."""
-        return read(path, role="predictions", truth=truth, **self.format_keywords())
+        return read(path, task=self.chosen_task, role="predictions", truth=truth, **self.format_keywords())
 
     def evaluate(self, truth: str | Dataset, predictions: str) -> Evaluation:
         """Pass what `read_truth` returned to score several models on one reading of the truth."""

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from detect_eval.dataset import Dataset, Id, Role
-from detect_eval.errors import InputError
+from detect_eval.errors import InputError, choose
 from detect_eval.formats import readers
+from detect_eval.formats.coco_shapes import GEOMETRY
 from detect_eval.formats.files import unreadable
 from detect_eval.formats.options import Options, PathLike
 
@@ -28,6 +30,7 @@ def read(
     images: PathLike | None = None,
     image_sizes: PathLike | Mapping[Any, Any] | None = None,
     only_images: PathLike | Iterable[Id] | None = None,
+    task: str | None = None,
     role: Role | None = None,
     truth: Dataset | None = None,
     name: str = "the input",
@@ -46,6 +49,8 @@ def read(
         images: the folder of the images. It gives their sizes, and the image set of a format without one.
         image_sizes: the same without the pixels: {name: (width, height)}, or a JSON or CSV file.
         only_images: for ground truth, the names or ids of the images to score, or a file that lists them.
+        task: whose shapes to read, such as "segm". Without it only boxes are read, and an evaluation of
+            another task reads the source again.
         role: "truth" or "predictions", for a file that holds both.
         truth: for predictions, their ground truth. Its image sizes help to tell the layout of text rows.
         name: what messages call a source that is not a file.
@@ -66,13 +71,18 @@ def read(
         only_images,
     )
     stated = frozenset(option for option, value in vars(options).items() if value is not None)
+    if task is not None:
+        choose(GEOMETRY, task, "task")
     if isinstance(source, Dataset):
         if stated:
             raise InputError(f"{source!r} is already read. Give {', '.join(sorted(stated))} with its source.")
-        return source
-    options = replace(
-        options, role="predictions" if role is None and truth is not None else role, truth=truth
-    )
+        return _for_task(source, task)
+    role = "predictions" if role is None and truth is not None else role
+    return _read(source, name, replace(options, role=role, truth=truth), stated, task)
+
+
+def _read(source: Source, name: str, options: Options, stated: frozenset[str], task: str | None) -> Dataset:
+    options = replace(options, task=task)
     try:
         if isinstance(source, str | os.PathLike):
             format, dataset = readers.read_path(Path(source), options)
@@ -80,4 +90,16 @@ def read(
             format, dataset = readers.read_object(source, name, options)
     except OSError as error:
         raise unreadable(error.filename or source, error) from None
-    return replace(dataset, reading=replace(dataset.reading, format=format, stated=stated))
+    dataset = replace(dataset, reading=replace(dataset.reading, format=format, stated=stated, task=task))
+    object.__setattr__(dataset, "read_again", partial(_read, source, name, options, stated))
+    return dataset
+
+
+def _for_task(dataset: Dataset, task: str | None) -> Dataset:
+    if (
+        task is None
+        or dataset.read_again is None
+        or GEOMETRY[task] == GEOMETRY[dataset.reading.task or "bbox"]
+    ):
+        return dataset
+    return dataset.read_again(task=task)

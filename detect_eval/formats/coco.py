@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.dataset import LARGEST_COORDINATE, Classes, Dataset, ImageRecords, Images, Role, Rows
+from detect_eval.dataset import Classes, Dataset, ImageRecords, Images, Role, Rows
 from detect_eval.errors import InputError, show
-from detect_eval.formats.columns import INTEGER, NUMBER, Records
+from detect_eval.formats.coco_shapes import GEOMETRY, read_geometry
+from detect_eval.formats.columns import INTEGER, NUMBER, Layout, Records
 from detect_eval.ids import AMBIGUOUS, locate, recoded
 
 T = TypeVar("T")
@@ -25,6 +26,12 @@ SECTIONS = {
 }
 
 
+def layouts(task: str | None, result: Layout = RESULT) -> tuple[Layout, dict[str, Layout]]:
+    """The keys that the task needs of a list of results, and of each section of a data set."""
+    shapes = GEOMETRY[task or "bbox"].layout
+    return {**result, **shapes}, {**SECTIONS, "annotations": {**SECTIONS["annotations"], **shapes}}
+
+
 def _result_names(records: Records, image: Rows, images: int) -> NDArray[np.object_] | None:
     """The "file_name" of each image, as Ultralytics writes it, provided that it tells the images apart."""
     if "file_name" not in records or (marks := records.columns["file_name"].marks) is None:
@@ -36,32 +43,36 @@ def _result_names(records: Records, image: Rows, images: int) -> NDArray[np.obje
     return np.array(names, object) if usable else None
 
 
-def results(records: Records) -> Dataset:
+def results(records: Records, task: str | None) -> Dataset:
     image_ids, image = records.coded_ids("image_id")
     class_ids, label = records.coded_ids("category_id")
     not_truth = (
         f'{records.origin.name} is a list of results, but ground truth is an object with "images", '
         '"annotations" and "categories". Give the ground truth first and the predictions second.'
     )
+    boxes, shapes, boxless = read_geometry(records, task)
+    unfit: dict[Role, str] = {"predictions": boxless} if boxless else {}
     return Dataset(
         records.origin,
         Images(image_ids, _result_names(records, image, len(image_ids)), listed=False),
         Classes(class_ids, listed=False),
         image,
         label,
-        records.numbers("bbox", limit=LARGEST_COORDINATE),
+        boxes,
         records.numbers("score"),
-        unfit={"truth": not_truth},
+        unfit={**unfit, "truth": not_truth},
+        shapes=shapes,
     )
 
 
-def data_set(sections: Mapping[str, Records], name: str) -> Dataset:
+def data_set(sections: Mapping[str, Records], name: str, task: str | None) -> Dataset:
     if "annotations" not in sections:
         raise InputError(
             f'{name} has no "annotations" list. Give a COCO data set, or a list of COCO results.'
         )
     records = sections["annotations"]
-    unfit: dict[Role, str] = {}
+    boxes, shapes, boxless = read_geometry(records, task)
+    unfit: dict[Role, str] = {"truth": boxless, "predictions": boxless} if boxless else {}
 
     def needed_by(role: Role, read: Callable[[], T]) -> T | None:
         try:
@@ -94,7 +105,7 @@ def data_set(sections: Mapping[str, Records], name: str) -> Dataset:
         classes,
         image,
         label,
-        records.numbers("bbox", limit=LARGEST_COORDINATE),
+        boxes,
         score=needed_by("predictions", lambda: records.numbers("score")),
         stated_area=needed_by("truth", lambda: records.numbers("area", optional=True))
         if "area" in records
@@ -103,6 +114,7 @@ def data_set(sections: Mapping[str, Records], name: str) -> Dataset:
         ignore=np.any(ignore, axis=0) if ignore else None,
         ids=records.loose_ids("id"),
         unfit=unfit,
+        shapes=shapes,
     )
 
 

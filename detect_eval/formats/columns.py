@@ -1,7 +1,7 @@
 """Raw columns, as any source delivers them, and their coercion to numbers, flags, ids and text."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -14,7 +14,7 @@ from detect_eval.formats.numerals import number_in
 from detect_eval.ids import as_id, id_array
 from detect_eval.kernels.factorize import factorize
 from detect_eval.kernels.gather import gather
-from detect_eval.kernels.json_scan import INTEGER, NUMBER, PLAIN
+from detect_eval.kernels.json_scan import INTEGER, NUMBER, PLAIN, RAGGED
 
 Layout = Mapping[str, int]
 """The wanted keys, each with its shape: INTEGER, NUMBER or the length of an array of numbers."""
@@ -23,6 +23,7 @@ __all__ = [
     "ABSENT",
     "INTEGER",
     "NUMBER",
+    "RAGGED",
     "Column",
     "Layout",
     "Records",
@@ -42,7 +43,7 @@ def new_odd_values() -> list[Any]:
 
 
 def empty_values(rows: int, shape: int) -> NDArray[Any]:
-    return np.empty((rows, max(shape, 1)), np.int64 if shape == INTEGER else np.float64)
+    return np.empty((rows, max(abs(shape), 1)), np.int64 if shape < 0 else np.float64)
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,9 @@ class Records:
     odd_values: Sequence[Any]
     whole: bytes | Sequence[Mapping[str, Any]] | None = None
     """The records in full, where they were asked for."""
+    number_pool: Floats = field(default_factory=lambda: np.empty(0))
+    text_pool: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
+    """What the cells of RAGGED keys span."""
 
     def __contains__(self, key: str) -> bool:
         return key in self.columns
@@ -142,6 +146,21 @@ class Records:
             [None if id_ is None or id_ == "" else str(id_) for id_ in ids.tolist()], dtype=object
         )
 
+    def ragged(self, key: str) -> tuple[NDArray[np.int64], dict[int, Any]]:
+        """For a RAGGED key that every record needs: the spans, and by row the values that are in no pool."""
+        column = self._required(key)
+        if column.marks is None:
+            return column.values, {}
+        rows = np.flatnonzero(column.marks)
+        odd = dict(
+            zip(rows.tolist(), map(self.odd_values.__getitem__, column.marks[rows].tolist()), strict=True)
+        )
+        for row, value in odd.items():
+            if value is ABSENT:
+                raise self._wrong(row, key, value, "")
+        column.values[rows] = 0
+        return column.values, odd
+
     def _required(self, key: str) -> Column:
         if key in self:
             return self.columns[key]
@@ -162,7 +181,8 @@ class Records:
         place = np.zeros(len(self.odd_values), np.intp)
         place[marks] = np.arange(len(marks))
         width = column.values.shape[1]
-        numbers = np.array([np.nan if value is None else value for value in converted], float).reshape(
+        blank = [np.nan] * width if self.layout[key] > 0 else np.nan
+        numbers = np.array([blank if value is None else value for value in converted], float).reshape(
             -1, width
         )
         rows = np.flatnonzero(column.marks)

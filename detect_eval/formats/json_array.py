@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from detect_eval.dataset import Origin, Rows
 from detect_eval.errors import InputError
-from detect_eval.formats.columns import Column, Layout, Records, empty_values, new_odd_values
+from detect_eval.formats.columns import RAGGED, Column, Layout, Records, empty_values, new_odd_values
 from detect_eval.formats.json_source import JsonSource
 from detect_eval.kernels import json_scan
 from detect_eval.kernels.json_scan import CLOSED, DAMAGED, FIRST_ODD, MISSING, NOT_AN_OBJECT, PADDING, PLAIN
@@ -35,20 +35,26 @@ class _Block:
 
     def __init__(self, source: JsonSource, layout: Layout, block_bytes: int) -> None:
         self.source = source
-        self.allocate(block_bytes + OVERHANG_BYTES)
+        self.is_ragged = RAGGED in layout.values()
         rows = block_bytes // SHORTEST_USUAL_RECORD + 1
         shapes = np.array(list(layout.values()), np.int64)
-        cell_starts = np.concatenate([[0], np.cumsum(np.maximum(shapes, 1) * rows)])
+        cell_starts = np.concatenate([[0], np.cumsum(np.maximum(abs(shapes), 1) * rows)])
         cells = np.empty(cell_starts[-1], np.uint64)
         self.values = [part.reshape(rows, -1) for part in np.split(cells, cell_starts[1:-1])]
         self.marks = np.empty((len(layout), rows), np.int32)
         keys = np.array([f'"{key}"' for key in layout], f"S{json_scan.KEY_BYTES}")
         key_bytes = keys.view(np.uint8).reshape(len(layout), -1)
         self.scanner = json_scan.RecordScanner(key_bytes, shapes, cell_starts, cells, self.marks)
+        self.allocate(block_bytes + OVERHANG_BYTES)
         self.start = self.offset = self.length = self.status = -1
 
     def allocate(self, size: int) -> None:
         self.text, self.odd_text = bytearray(size + PADDING), np.empty(size + 1, np.uint8)
+        if self.is_ragged:
+            self.scanner.number_pool, self.scanner.text_pool = (
+                np.empty(size // 2 + 2),
+                np.empty(size + 1, np.uint8),
+            )
 
     def scan(self, offset: int, stop: int, guess: bool) -> "_Block":
         """Read the records that start before `stop`: from `offset`, or from a guess just after it."""
@@ -110,6 +116,20 @@ class _GrowingColumn:
         return Column(self.values[:rows], None if self.marks is None else self.marks[:rows])
 
 
+@dataclass
+class _GrowingPool:
+    values: NDArray[Any]
+    used: int = 0
+
+    def append(self, part: NDArray[Any], growth: float) -> int:
+        """Returns where the part starts. `growth` is the expected final size over the present one."""
+        start, self.used = self.used, self.used + len(part)
+        if self.used > len(self.values):
+            self.values = _moved(self.values, np.empty(int(self.used * growth) + 1, self.values.dtype), start)
+        self.values[start : self.used] = part
+        return start
+
+
 def _moved(old: NDArray[Any] | None, new: NDArray[Any], rows: int) -> NDArray[Any]:
     if old is not None:
         new[: min(rows, len(old))] = old[:rows]
@@ -124,6 +144,8 @@ class _ArrayReader:
         self.rows = self.room = 0
         self.columns = [_GrowingColumn(shape) for shape in layout.values()]
         self.odd_values = new_odd_values()
+        self.number_pool = _GrowingPool(np.empty(0))
+        self.text_pool = _GrowingPool(np.zeros(1, np.uint8), used=1)
         self.idle: list[_Block] = []
 
     def read(self) -> None:
@@ -169,12 +191,16 @@ class _ArrayReader:
             raise self.source.syntax_error("[0,", self.position, fault, self.origin.place(self.rows + rows))
         if not rows:
             return
+        # Pages that are never written cost nothing, so expect the array to fill the rest of the file.
+        growth = (
+            1
+            if self.closed
+            else 1.25 * max((self.source.size - self.start) / (self.position - self.start), 1)
+        )
         if self.rows + rows > self.room:
-            # Pages that are never written cost nothing, so expect the array to fill the rest of the file.
-            share_read = (self.position - self.start) / (self.source.size - self.start)
-            self.room = (
-                self.rows + rows if self.closed else int(1.25 * (self.rows + rows) / min(share_read, 1))
-            )
+            self.room = int((self.rows + rows) * growth)
+        if block.is_ragged:
+            self._take_pools(block, growth)
         marks = block.marks[:, :rows]
         spans = np.stack([marks.min(axis=1), marks.max(axis=1)], axis=1).tolist()
         odd = len(self.odd_values) - FIRST_ODD
@@ -183,6 +209,17 @@ class _ArrayReader:
         if block.scanner.odd_count:
             self.odd_values += self._parse_odd_values(block)
         self.rows += rows
+
+    def _take_pools(self, block: _Block, growth: float) -> None:
+        scanner = block.scanner
+        numbers = self.number_pool.append(np.asarray(scanner.number_pool)[: scanner.pooled_numbers], growth)
+        text = self.text_pool.append(np.asarray(scanner.text_pool)[: scanner.pooled_bytes], growth)
+        for shape, cells, marks in zip(self.layout.values(), block.values, block.marks, strict=True):
+            if shape == RAGGED and marks[: scanner.rows].min() == PLAIN:
+                spans = cells[: scanner.rows].view(np.int64)
+                spans += (
+                    np.where(spans[:, :1] < 0, [-text, text], numbers) if scanner.pooled_bytes else numbers
+                )
 
     def _parse_odd_values(self, block: _Block) -> list[Any]:
         text = b"[%b]" % block.odd_text[: block.scanner.odd_bytes - 1].tobytes()
@@ -205,4 +242,7 @@ def read_array(source: JsonSource, start: int, layout: Layout, origin: Origin) -
     reader.read()
     finished = {key: column.finish(reader.rows) for key, column in zip(layout, reader.columns, strict=True)}
     columns = {key: column for key, column in finished.items() if column}
-    return Records(origin, reader.rows, layout, columns, reader.odd_values), reader.position
+    numbers, text = (pool.values[: pool.used] for pool in (reader.number_pool, reader.text_pool))
+    return Records(
+        origin, reader.rows, layout, columns, reader.odd_values, None, numbers, text
+    ), reader.position

@@ -31,6 +31,7 @@ class Options:
     images: PathLike | None = None
     image_sizes: PathLike | Mapping[Any, Any] | None = None
     only_images: PathLike | Iterable[Id] | None = None
+    task: str | None = None
     role: Role | None = None
     truth: Dataset | None = None
 

@@ -20,14 +20,14 @@ def gather(
     marks: int32_t[::1],
     odd_values: list,
 ) -> None:
-    """Fill `integers` (for a negative shape) or `numbers`. Other values are appended to odd_values."""
+    """Fill `integers` (for shape -1) or `numbers`. Other values are appended to odd_values."""
     row: Index
     element: Index
     missing = odd_values[1]
     for row in range(len(records)):
         value = cython.cast(dict, records[row]).get(key, missing)
         plain: cython.bint = False
-        if shape < 0:
+        if shape == -1:
             plain = type(value) is int and _is_plain_number(value)
             if plain:
                 integers[row, 0] = value

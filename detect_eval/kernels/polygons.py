@@ -2,7 +2,7 @@
 
 import cython
 from cython import Py_ssize_t as Index
-from cython.cimports.libc.math import INFINITY, fabs, isnan
+from cython.cimports.libc.math import INFINITY, cos, fabs, isnan, sin
 from cython.cimports.libc.stdint import int64_t, uint8_t
 
 
@@ -113,22 +113,43 @@ def shared_area(
             shared[pair] = fabs(_signed_area(kept, corners))
 
 
-def first_fault(
-    points: cython.const[cython.double][::1], spans: cython.const[int64_t][:, ::1], limit: cython.double
-) -> int:
-    """The first row with a ring of odd length or a coordinate past the limit, or -1."""
-    faulty: Index = -1
+def longest_rings(
+    points: cython.const[cython.double][::1],
+    spans: cython.const[int64_t][:, ::1],
+    limit: cython.double,
+    corners: int64_t[::1],
+) -> None:
+    """The corners of each row's longest ring, or -1 for a ring of odd length or a value past the limit."""
     row: Index
     at: Index
     with cython.nogil:
         for row in range(spans.shape[0]):
-            ring_start: Index = spans[row, 0]
-            for at in range(spans[row, 0], spans[row, 1]):
-                if not fabs(points[at]) <= limit:
-                    if not isnan(points[at]) or (at - ring_start) & 1:
-                        faulty = row
-                    ring_start = at + 1
-            if faulty >= 0 or (spans[row, 1] - ring_start) & 1:
-                faulty = row
-                break
-    return faulty
+            start: Index = spans[row, 0]
+            longest: Index = 0
+            is_sound: cython.bint = True
+            for at in range(spans[row, 0], spans[row, 1] + 1):
+                if at == spans[row, 1] or not fabs(points[at]) <= limit:
+                    is_sound &= (at == spans[row, 1] or isnan(points[at])) and (at - start) & 1 == 0
+                    longest, start = max(longest, at - start), at + 1
+            corners[row] = longest // 2 if is_sound else -1
+
+
+def rotated_corners(
+    values: cython.const[cython.double][::1],
+    starts: cython.const[int64_t][::1],
+    radians_per_unit: cython.double,
+    corners: cython.double[:, ::1],
+) -> None:
+    """The four corners of each (centre x, centre y, width, height, angle). A negative side is 0."""
+    row: Index
+    corner: Index
+    with cython.nogil:
+        for row in range(starts.shape[0]):
+            box: cython.p_const_double = cython.address(values[starts[row]])
+            cosine: cython.double = cos(box[4] * radians_per_unit)
+            sine: cython.double = sin(box[4] * radians_per_unit)
+            for corner in range(4):
+                along: cython.double = max(box[2], 0.0) * (0.5 if corner == 1 or corner == 2 else -0.5)
+                across: cython.double = max(box[3], 0.0) * (0.5 if corner >= 2 else -0.5)
+                corners[row, 2 * corner] = box[0] + along * cosine - across * sine
+                corners[row, 2 * corner + 1] = box[1] + along * sine + across * cosine

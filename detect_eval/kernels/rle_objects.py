@@ -62,7 +62,7 @@ def _unpack(
     first: Index = at + 1
     last: Index = _find(text, first, end, ord('"'))
     at = last + 1 if size_first else _read_size(text, _after(text, last + 1, end, b",", 1), end, size)
-    if _after(text, at, end, b"}", 1) != end:
+    if _after(text, at, end, b"}", 1) != end or size[0] == 0 or size[1] == 0:
         return False
 
     # The backslash is the only character of the code that JSON must escape.

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Protocol
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from detect_eval.dataset import Dataset, Floats, Rows
@@ -48,4 +49,9 @@ def prepare(
         return masks.prepare(truth, predictions, size_from_box)
     if task == "obb":
         return polygons.prepare(truth, predictions)
+    for side in (truth, predictions):
+        if side.shapes is not None and (boxless := np.isnan(side.boxes[:, 0])).any():
+            raise side.origin.error(
+                np.argmax(boxless), "it has no box. Score it with the task of its shapes."
+            )
     return replace(truth, shapes=None), replace(predictions, shapes=None)

@@ -1,22 +1,16 @@
 """Intersection over union of axis-aligned boxes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from detect_eval.dataset import LARGEST_COORDINATE, Dataset, Floats, Rows
+from detect_eval.dataset import LARGEST_COORDINATE, TO_XYWH, Dataset, Floats, Rows
 from detect_eval.errors import InputError, choose
 from detect_eval.grouping import Groups, group_rows
 from detect_eval.kernels.box_overlap import Sweep, pairwise_iou
 
 PAIRS_PER_BATCH = 1 << 15
-
-TO_XYWH: dict[str, Callable[[Floats], Floats]] = {
-    "xyxy": lambda boxes: np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]),
-    "xywh": lambda boxes: boxes,
-    "cxcywh": lambda boxes: np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, 2:]]),
-}
 
 
 def iou(boxes_a: ArrayLike, boxes_b: ArrayLike, box_format: str = "xyxy") -> Floats:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from detect_eval.dataset import Dataset, Flags, Floats, Role, Rows
 from detect_eval.errors import InputError, show
 from detect_eval.kernels import masks as kernel
-from detect_eval.overlap.regions import RegionOverlap, check_polygons
+from detect_eval.overlap.regions import RegionOverlap, checked_corners
 from detect_eval.shapes import Masks, Polygons, Spans, spans_of
 from detect_eval.threads import map_groups
 
@@ -53,7 +53,9 @@ def _given_masks(dataset: Dataset, role: Role) -> Masks:
         )
     if shapes.polygons is not None:
         # A model may find an empty mask, but a labelled object has a shape.
-        empty: Flags = (shapes.sizes[:, 0] == 0) & (np.diff(shapes.polygons.spans)[:, 0] < 6)
+        empty: Flags = (shapes.sizes[:, 0] == 0) & (
+            checked_corners(dataset, shapes.polygons, FARTHEST_CORNER) < 3
+        )
         if empty.any() if role == "truth" else empty.all():
             cause = "it has no mask: its segmentation is empty or has under 3 corners."
             raise dataset.origin.error(np.argmax(empty), f"{cause} Give it one, or score with the task bbox.")
@@ -83,7 +85,6 @@ def _as_text(dataset: Dataset, masks: Masks, sizes: NDArray[np.int64]) -> Masks:
     if masks.polygons is None or is_text.all():
         return Masks(masks.text, masks.spans, sizes)
 
-    check_polygons(dataset, masks.polygons, FARTHEST_CORNER)
     rows = np.flatnonzero(~is_text)
     texts, lengths = _rasterized(dataset, rows, masks.polygons[rows], sizes[rows])
     spans = masks.spans.copy()

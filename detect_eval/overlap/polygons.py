@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from detect_eval.dataset import Dataset, Flags, Floats, Rows
 from detect_eval.errors import InputError
 from detect_eval.kernels import polygons as kernel
-from detect_eval.overlap.regions import RegionOverlap, check_polygons
+from detect_eval.overlap.regions import RegionOverlap, checked_corners
 from detect_eval.shapes import Masks, Polygons
+from detect_eval.threads import map_rows
 
 FARTHEST_CORNER = 1e50  # products of two areas stay finite
 
@@ -26,9 +27,13 @@ def prepare(truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
 
 def _prepared(dataset: Dataset) -> Dataset:
     polygons = _given_polygons(dataset)
-    check_polygons(dataset, polygons, FARTHEST_CORNER)
     is_convex, area, boxes = np.empty(len(dataset), bool), np.empty(len(dataset)), np.empty((len(dataset), 4))
-    kernel.measure(polygons.points, polygons.spans, is_convex.view(np.uint8), area, boxes)
+    map_rows(
+        lambda rows: kernel.measure(
+            polygons.points, polygons.spans[rows], is_convex[rows].view(np.uint8), area[rows], boxes[rows]
+        ),
+        len(dataset),
+    )
     if not is_convex.all():
         import shapely
 
@@ -56,7 +61,7 @@ def _given_polygons(dataset: Dataset) -> Polygons:
         raise InputError(
             f"{dataset.origin.name} has no rotated boxes or polygons. Score it with the task bbox."
         )
-    if (blank := shapes.spans[:, 1] - shapes.spans[:, 0] < 2).any():
+    if (blank := checked_corners(dataset, shapes, FARTHEST_CORNER) == 0).any():
         raise dataset.origin.error(
             np.argmax(blank), "it has no polygon. Give it one, or score with the task bbox."
         )

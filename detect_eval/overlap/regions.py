@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval.dataset import Dataset, Floats, Rows
-from detect_eval.kernels.polygons import first_fault
+from detect_eval.kernels.polygons import longest_rings
 from detect_eval.overlap.boxes import BoxOverlap
 from detect_eval.shapes import Polygons
 
@@ -53,13 +54,17 @@ class RegionOverlap(ABC):
         return np.minimum(iou, 1)
 
 
-def check_polygons(dataset: Dataset, polygons: Polygons, limit: float) -> None:
-    """Every ring has pairs of coordinates, all within the limit."""
-    row = first_fault(polygons.points, polygons.spans, limit)
-    if row >= 0:
+def checked_corners(dataset: Dataset, polygons: Polygons, limit: float) -> NDArray[np.int64]:
+    """The corners of each row's longest ring, if every ring is pairs of numbers within the limit."""
+    corners = np.empty(len(dataset), np.int64)
+    longest_rings(polygons.points, polygons.spans, limit, corners)
+    is_pair_list = (corners == 1) & (polygons.spans[:, 1] - polygons.spans[:, 0] > 6)
+    if (faulty := (corners < 0) | is_pair_list).any():
+        row = np.argmax(faulty)
         numbers = polygons.points[slice(*polygons.spans[row])]
-        if (np.abs(numbers) > limit).any():
-            cause = f"has the coordinate {numbers[np.abs(numbers) > limit][0]}; the limit is {limit:g}"
-        else:
-            cause = "has an odd number of coordinates. It must be x, y, x, y and so on"
-        raise dataset.origin.error(row, f"a polygon {cause}.")
+        if (too_far := numbers[np.abs(numbers) > limit]).size:
+            raise dataset.origin.error(row, f"its polygon reaches {too_far[0]}, past the limit of {limit:g}.")
+        raise dataset.origin.error(
+            row, "its polygon is not a list of pairs of numbers, [[x1, y1, x2, y2, ...]]."
+        )
+    return corners

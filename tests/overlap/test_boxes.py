@@ -53,5 +53,5 @@ def test_bad_boxes(boxes, message):
 
 
 def test_unknown_format_lists_the_known_ones():
-    with pytest.raises(de.InputError, match="xyxy, xywh, cxcywh"):
+    with pytest.raises(de.InputError, match="xywh, xyxy, cxcywh"):
         de.iou([], [], "ltrb")

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from protocol_scenes import SEEDS, protocol_scene, without_partial_labels
+from protocol_scenes import SEEDS, scene_for
 
 import detect_eval as de
 
@@ -13,9 +13,7 @@ RECORDED = json.loads((Path(__file__).parent / "recorded.json").read_text())
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("protocol", RECORDED)
 def test_same_numbers_as_the_oracle(protocol, seed):
-    truth, results = protocol_scene(seed)
-    if protocol == "openimages":
-        truth = without_partial_labels(truth)
+    truth, results = scene_for(protocol, seed)
     metrics = de.evaluate(truth, results, protocol=protocol).metrics
     expected = {name: values[seed] for name, values in RECORDED[protocol]["values"].items()}
     expected = {name: np.nan if value == -1 else value for name, value in expected.items()}

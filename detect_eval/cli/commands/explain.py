@@ -26,7 +26,8 @@ def run(
         inputs, protocol=from_protocol, task=inputs.task or shared_task(from_protocol, to_protocol)
     )
     options = {name: value for name, value in inputs.rules.items() if name != "protocol"}
-    sides = inputs.read_truth(truth), inputs.read_predictions(predictions)
+    objects = inputs.read_truth(truth)
+    sides = objects, inputs.read_predictions(predictions, objects)
     explanation = explain(*sides, from_protocol=from_protocol, to_protocol=to_protocol, **options)
     if as_json:
         print_json(asdict(explanation))

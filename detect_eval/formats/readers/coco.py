@@ -8,7 +8,7 @@ import numpy as np
 
 from detect_eval.dataset import Dataset, Origin
 from detect_eval.errors import InputError
-from detect_eval.formats.coco import NAMED_RESULT, RESULT, SECTIONS, data_set, results
+from detect_eval.formats.coco import NAMED_RESULT, RESULT, data_set, layouts, results
 from detect_eval.formats.columns import Records, records_from_dicts
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files
@@ -31,21 +31,28 @@ def read(files: Files, options: Options) -> Dataset:
     source = JsonSource.of_file(files.path) if whole is None else JsonSource.of_bytes(str(files.path), whole)
     # A key that no record has still costs the scanner a little in each.
     layout = NAMED_RESULT if '"file_name"' in files.head else RESULT
-    document = read_document(source, layout, SECTIONS, keep_whole={"images"})
-    dataset = results(document) if isinstance(document, Records) else data_set(document, source.name)
+    document = read_document(source, *layouts(options.task, layout), keep_whole={"images"})
+    dataset = (
+        results(document, options.task)
+        if isinstance(document, Records)
+        else data_set(document, source.name, options.task)
+    )
     return _completed(dataset, options)
 
 
 def read_objects(content: Mapping[str, Any] | Sequence[Any], name: str, options: Options) -> Dataset:
+    result_layout, section_layouts = layouts(options.task, NAMED_RESULT)
     if not isinstance(content, Mapping):
-        return _completed(results(records_from_dicts(content, NAMED_RESULT, Origin(name))), options)
+        return _completed(
+            results(records_from_dicts(content, result_layout, Origin(name)), options.task), options
+        )
     sections = {}
-    for key, layout in SECTIONS.items():
+    for key, layout in section_layouts.items():
         if isinstance(content.get(key), list | tuple):
             sections[key] = records_from_dicts(content[key], layout, Origin(name, key), key == "images")
         elif content.get(key) is not None:
             raise InputError(f'{name}: "{key}" must be a list of objects.')
-    return _completed(data_set(sections, name), options)
+    return _completed(data_set(sections, name, options.task), options)
 
 
 def _completed(dataset: Dataset, options: Options) -> Dataset:

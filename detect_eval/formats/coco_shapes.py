@@ -1,0 +1,235 @@
+"""The masks, polygons, rotated boxes and keypoints in COCO records."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.dataset import LARGEST_COORDINATE, Floats, Shapes
+from detect_eval.errors import show
+from detect_eval.formats.columns import NUMBER, RAGGED, Layout, Records
+from detect_eval.kernels.rle_objects import unpack
+from detect_eval.shapes import Masks, Polygons, Poses, Spans, spans_of
+from detect_eval.threads import map_groups
+
+_SEGMENTATION_FORMS = 'polygons, [[x1, y1, x2, y2, ...]], or an RLE, {"size": [height, width], "counts": ...}'
+
+
+def read_geometry(records: Records, task: str | None) -> tuple[Floats, Shapes | None, str | None]:
+    """The boxes (NaN where a shape comes without one), the task's shapes, and why boxes cannot be scored.
+
+    Without a task, records that lack boxes are no error yet: they may hold masks or poses.
+    """
+    no_boxes = np.broadcast_to(np.nan, (records.count, 4))
+    if task in (None, "bbox") or not records.count:
+        if "bbox" in records:
+            return records.numbers("bbox", limit=LARGEST_COORDINATE), None, None
+        cause = '"bbox" is missing. Give every record one, or choose the task segm, keypoints or obb.'
+        if records.count and task:
+            raise records.origin.error(0, cause)
+        return no_boxes.copy(), None, str(records.origin.error(0, cause)) if records.count else None
+    shapes = GEOMETRY[task or "bbox"].read(records)
+    if task == "obb" or "bbox" not in records:
+        return no_boxes, shapes, None
+    return records.numbers("bbox", optional=True, limit=LARGEST_COORDINATE), shapes, None
+
+
+def _require(records: Records, key: str, what: str) -> None:
+    if key not in records:
+        cause = f'"{key}" is missing, so there are no {what} to score. For boxes, use the task bbox.'
+        raise records.origin.error(0, cause)
+
+
+def _masks(records: Records) -> Masks:
+    _require(records, "segmentation", "masks")
+    spans, odd = records.ragged("segmentation")
+    text_spans, sizes = np.zeros_like(spans), np.zeros_like(spans)
+    objects = np.flatnonzero(spans[:, 0] < 0)
+    text_spans[objects], sizes[objects], others = _unpack_objects(records, spans[objects] ^ [-1, 0])
+    spans[objects] = 0
+    odd |= {int(objects[at]): value for at, value in others.items()}
+
+    text = records.text_pool
+    if encoded := {
+        row: _rle(records, row, value) for row, value in odd.items() if isinstance(value, Mapping)
+    }:
+        rows = list(encoded)
+        added = Masks.of_texts(*zip(*encoded.values(), strict=True))
+        text_spans[rows], sizes[rows] = added.spans + len(text), added.sizes
+        text = np.concatenate([text, added.text])
+    outlines = {row: value for row, value in odd.items() if row not in encoded}
+    points = _with_odd_numbers(records, "segmentation", spans, outlines, _SEGMENTATION_FORMS)
+    return Masks(text, text_spans, sizes, Polygons(points, spans))
+
+
+def _unpack_objects(records: Records, spans: Spans) -> tuple[Spans, NDArray[np.int64], dict[int, Any]]:
+    """The usual RLE objects' texts and sizes, and by index the other objects, parsed."""
+    text, whole = records.text_pool, spans.copy()
+    sizes, done = np.empty_like(spans), np.empty(len(spans), bool)
+
+    def unpack_span(first: int, last: int) -> None:
+        unpack(text, spans[first:last], sizes[first:last], done[first:last].view(np.uint8))
+
+    map_groups(unpack_span, np.arange(len(spans) + 1) * 2)
+    others = {
+        at: json.loads(text[slice(*whole[at])].tobytes().decode(errors="replace"), parse_int=float)
+        for at in np.flatnonzero(~done).tolist()
+    }
+    return spans, sizes, others
+
+
+def _rle(records: Records, row: int, value: Mapping[str, Any]) -> tuple[bytes, list[int]]:
+    size, counts = _whole_numbers(value.get("size")), value.get("counts")
+    if size is None or size.shape != (2,) or not size.all():
+        cause = f"its RLE has the size {show(value.get('size'))}. It must be [height, width]."
+        raise records.origin.error(row, cause)
+    height, width = size.tolist()
+    if isinstance(counts, str | bytes):
+        return counts.encode(errors="backslashreplace") if isinstance(counts, str) else counts, [
+            height,
+            width,
+        ]
+    runs = _whole_numbers(counts)
+    if runs is None or runs.ndim != 1 or runs.sum() != height * width:
+        cause = f"its RLE is damaged: the counts must be whole numbers that add up to {height} x {width}."
+        raise records.origin.error(row, cause)
+    from pycocotools import mask
+
+    uncompressed: Any = {"size": [height, width], "counts": runs}
+    return cast(bytes, mask.frPyObjects(uncompressed, height, width)["counts"]), [height, width]
+
+
+def _whole_numbers(value: Any) -> NDArray[np.int64] | None:
+    try:
+        numbers = np.array(value, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return (
+        numbers.astype(np.int64)
+        if ((numbers >= 0) & (numbers < 2**32) & (numbers == numbers.round())).all()
+        else None
+    )
+
+
+def _with_odd_numbers(
+    records: Records, key: str, spans: Spans, odd: Mapping[int, Any], wanted: str
+) -> Floats:
+    """The number pool, with the values that the scanner left. Their spans are filled in."""
+    if not odd:
+        return records.number_pool
+    pooled = _pooled(list(odd.values()))
+    if pooled is None:
+        row = next(row for row, value in odd.items() if _pooled([value]) is None)
+        raise records.origin.error(
+            row, f'"{key}" is {show(odd[row])}. It must be {wanted}, with finite numbers.'
+        )
+    spans[list(odd)] = spans_of(pooled[1], len(records.number_pool))
+    return np.concatenate([records.number_pool, pooled[0]])
+
+
+def _pooled(values: list[Any]) -> tuple[Floats, list[int]] | None:
+    """Lists of numbers, or of such lists, joined, and each one's length. None if any is something else."""
+    flat: list[Any] = []
+    lengths, breaks = [], 0
+    try:
+        for value in values:
+            start = len(flat)
+            if not isinstance(value, list | tuple | np.ndarray):
+                return None
+            if len(value) and _is_nested(value):
+                for part in value:
+                    flat += part if type(part) is list and not (part and _is_nested(part)) else _raveled(part)
+                    flat.append(np.nan)
+                breaks += len(value)
+            else:
+                flat += value if type(value) is list else _raveled(value)
+            lengths.append(len(flat) - start)
+        numbers = np.array(flat, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return (
+        (numbers, lengths) if numbers.ndim == 1 and np.isfinite(numbers).sum() == len(flat) - breaks else None
+    )
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value[0], list | tuple | np.ndarray)
+
+
+def _raveled(value: Any) -> list[Any]:
+    numbers: list[Any] = np.ravel(value).tolist()
+    return numbers
+
+
+def _equal_lengths(records: Records, key: str, wanted: str) -> tuple[Floats, NDArray[np.int64], int]:
+    """For a key that holds as many numbers in every record: a pool, each row's start, and that count."""
+    spans, odd = records.ragged(key)
+    if (is_object := spans[:, 0] < 0).any():
+        raise records.origin.error(np.argmax(is_object), f'"{key}" is an object. It must be {wanted}.')
+    pool = _with_odd_numbers(records, key, spans, odd, wanted)
+    if len(pool) and np.isnan(pool[np.maximum(spans[:, 1] - 1, 0)]).any():  # written as [[x, y, v], ...]
+        is_break = np.isnan(pool)
+        pool, spans = pool[~is_break], spans - np.searchsorted(np.flatnonzero(is_break), spans)
+    lengths = spans[:, 1] - spans[:, 0]
+    if (differs := lengths != lengths[0]).any():
+        row = np.argmax(differs)
+        cause = f'"{key}" has {lengths[row]} numbers, but the first record has {lengths[0]}.'
+        raise records.origin.error(row, f"{cause} All must have the same.")
+    return pool, np.ascontiguousarray(spans[:, 0]), int(lengths[0])
+
+
+def _poses(records: Records) -> Poses:
+    _require(records, "keypoints", "poses")
+    wanted = "x, y and visibility for each keypoint"
+    values, starts, length = _equal_lengths(records, "keypoints", wanted)
+    if length % 3 or not length:
+        raise records.origin.error(0, f'"keypoints" has {length} numbers. It must be {wanted}.')
+    return Poses(values, starts, length // 3, records.loose_numbers("num_keypoints") != 0)
+
+
+def _rotated(records: Records) -> Polygons | Masks:
+    """From the first that the records have of: corners, a rotated box, and the segmentation."""
+    if "poly" in records:
+        pool, starts, length = _equal_lengths(records, "poly", "[x1, y1, x2, y2, ...]")
+        return Polygons(pool, np.stack([starts, starts + length], axis=1))
+    for key in ("obb", "rbox"):
+        if key in records:
+            wanted = "[centre x, centre y, width, height, radians]"
+            pool, starts, length = _equal_lengths(records, key, wanted)
+            faulty = np.abs(pool[starts + 4]) > 7 if length == 5 else np.ones(1, bool)
+            if faulty.any():
+                row = np.argmax(faulty)
+                raise records.origin.error(
+                    row, f'"{key}" is {pool[starts[row] :][:length].tolist()}. It must be {wanted}.'
+                )
+            return Polygons.of_rotated_boxes(pool, starts)
+    if "bbox" in records:
+        pool, starts, length = _equal_lengths(records, "bbox", "4 or 5 numbers")
+        if length == 5 and 0 < np.abs(pool[starts + 4]).max() <= 2 * np.pi:
+            raise records.origin.error(
+                0,
+                'a "bbox" of 5 numbers has its angle in degrees, as in Detectron2, but all angles here could '
+                'be radians. Put boxes with radians under "obb", or give the corners under "poly".',
+            )
+        if length == 5:
+            return Polygons.of_rotated_boxes(pool, starts, radians_per_unit=-np.pi / 180)
+    if "segmentation" not in records:
+        cause = 'it has no rotated box or polygon: no "poly", "obb", "segmentation" or "bbox" of 5 numbers.'
+        raise records.origin.error(0, f"{cause} For upright boxes, use the task bbox.")
+    return _masks(records)
+
+
+class Geometry(NamedTuple):
+    layout: Layout
+    read: Callable[[Records], Shapes | None]
+
+
+GEOMETRY = {
+    "bbox": Geometry({}, lambda records: None),
+    "segm": Geometry({"segmentation": RAGGED}, _masks),
+    "boundary": Geometry({"segmentation": RAGGED}, _masks),
+    "keypoints": Geometry({"keypoints": RAGGED, "num_keypoints": NUMBER}, _poses),
+    "obb": Geometry(dict.fromkeys(["poly", "obb", "rbox", "bbox", "segmentation"], RAGGED), _rotated),
+}
