@@ -2,8 +2,11 @@
 
 from detect_eval import plot
 plot.save(plot.pr({"ours": ours, "baseline": baseline}), "pr.pdf")
+
+`bands` and `forest` take what `compare` returns instead.
 """
 
+from detect_eval.visual.comparison_figures import bands, forest
 from detect_eval.visual.figures.classes import ap_per_class
 from detect_eval.visual.figures.mistakes import confusion, errors, reliability
 from detect_eval.visual.figures.precision_recall import f_score, pr, pr_per_class
@@ -12,9 +15,11 @@ from detect_eval.visual.figures.style import save
 
 __all__ = [
     "ap_per_class",
+    "bands",
     "confusion",
     "errors",
     "f_score",
+    "forest",
     "froc",
     "miss_rate",
     "pr",

@@ -93,15 +93,21 @@ def frame(ax: Axes, x_label: str, y_label: str, caption: str, grid: Any = "both"
     ax.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     # Wrapped here, since matplotlib's own wrapping reads dollar signs as mathematics whatever it is told.
     letters = ax.bbox.width * 72 / ax.figure.dpi / (0.5 * matplotlib.rcParams["font.size"])
-    lines: list[str] = []
-    for clause in re.split("(?<=[,:;]) ", caption):
-        if lines and len(lines[-1]) + len(clause) < letters:
-            lines[-1] += f" {clause}"
-        else:
-            lines += textwrap.wrap(clause, max(int(letters), 24))
+    lines = [line for part in caption.split("\n") for line in _wrapped(part, max(int(letters), 24))]
     as_text(ax.set_title("\n".join(lines), fontsize="small", color=MUTED, pad=4))
     if grid:
         ax.grid(axis=grid)
+
+
+def _wrapped(text: str, letters: int) -> list[str]:
+    """Broken between clauses where that is enough."""
+    lines: list[str] = []
+    for clause in re.split("(?<=[,:;]) ", text):
+        if lines and len(lines[-1]) + len(clause) < letters:
+            lines[-1] += f" {clause}"
+        else:
+            lines += textwrap.wrap(clause, letters)
+    return lines
 
 
 def legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], place: str = "best") -> None:
