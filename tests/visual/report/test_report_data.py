@@ -93,6 +93,21 @@ def test_pictures_stay_within_their_budget(tmp_path, monkeypatch):
     assert used == set(range(len(data["pictures"])))
 
 
+def test_boxes_that_are_fractions_give_the_same_pictures(tmp_path):
+    folders = tmp_path / "truth", tmp_path / "found"
+    for folder, row in zip(folders, ["0 0.5 0.5 0.25 0.25", "0 0.5 0.5 0.25 0.125 0.9"], strict=True):
+        folder.mkdir()
+        (folder / "001.txt").write_text(row)
+    images = FIXTURES / "images"
+    unsized, sized = (
+        de.evaluate(*(de.read(folder, format="yolo", **options) for folder in folders))
+        for options in ({}, {"images": images})
+    )
+    assert unsized.truth.normalized and not sized.truth.normalized
+    first, second = (data_of(result, tmp_path, images=images)["pictures"] for result in (unsized, sized))
+    assert all(first) and first == second
+
+
 def test_without_images_opencv_is_not_needed(tmp_path):
     script = (
         "import sys; sys.modules['cv2'] = None;"
