@@ -15,8 +15,8 @@ from detect_eval.metrics.selection import missed, shown
 from detect_eval.table import Table
 from detect_eval.threads import map_in_order
 
-CANDIDATES = 256
-"""Leaving out each image in turn takes quadratic time, so only this many of the likeliest are."""
+MOST_WORK, FEWEST_CANDIDATES = 10**10, 256
+"""Leaving out each image takes images times predictions steps. Past this, only the likeliest are left out."""
 
 
 def disputed_objects(names: tuple[str, str], models: tuple[Model, Model], iou: float) -> Table:
@@ -49,7 +49,8 @@ def influential_images(first: Model, second: Model, count: int) -> Table:
         raise InputError(f"count must be a whole number of at least 1, not {show(count)}.")
     images = first.runs[0].truth.images
     candidates = np.arange(len(images))
-    if len(images) > (most := max(CANDIDATES, 4 * count)):
+    predictions = sum(len(run.predictions) for run in (*first.runs, *second.runs))
+    if len(images) > (most := max(MOST_WORK // max(predictions, 1), FEWEST_CANDIDATES, 4 * count)):
         candidates = np.sort(np.argsort(-abs(_rough_effects(first) - _rough_effects(second)))[:most])
     averages = [
         [WeightedAverages(run, headline_only=True) for run in model.runs] for model in (first, second)

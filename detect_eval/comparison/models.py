@@ -58,11 +58,13 @@ def evaluate_models(
     def ground() -> Dataset:
         if truth is None:
             raise InputError("The ground truth may be None only if every model is a result of evaluate().")
-        return read(truth, name="the ground truth")
+        return read(truth, role="truth", name="the ground truth")
 
     def evaluated(name: str, run: Run) -> Evaluation:
         if not isinstance(run, Evaluation):
-            return evaluate(ground(), read(run, name=f"the predictions of {show(name)}"), **rules)
+            return evaluate(
+                ground(), read(run, truth=ground(), name=f"the predictions of {show(name)}"), **rules
+            )
         if rules:
             raise InputError(
                 f"{show(name)} is already evaluated, so {', '.join(rules)} must go to evaluate()."

@@ -150,6 +150,7 @@ class Comparison(Results):
         """The images that move the difference in AP most: image_id, file_name, without and effect.
 
         `without` is the difference with that image left out, and `effect` what the image adds to that.
+        On data much larger than COCO's validation set, only the images likeliest to matter are tried.
         """
         return influential_images(*self._pair(model, other), count)
 

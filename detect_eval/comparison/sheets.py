@@ -11,6 +11,7 @@ from detect_eval.table import html_text
 TERMINAL_WIDTH = 100
 LATEX_COLUMNS, LATEX_LINES = 5, 40  # what fits on a page of the article class
 
+_SHRINK_TO_FIT = r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {character: "{" + character + "}" for character in "[]*`"}  # these would join what comes before
@@ -102,7 +103,7 @@ class Sheet:
         return f"<table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
     def latex(self) -> str:
-        """Needs the booktabs package alone. A table too large for a page is cut into several."""
+        """Needs booktabs, and shrinks to fit if graphicx is loaded. A large table is cut into several."""
         height = LATEX_LINES // max(
             (1 + len(cell.below) for _, cells in self.rows for cell in cells), default=1
         )
@@ -121,7 +122,9 @@ class Sheet:
     def _latex_page(self) -> str:
         def main(cell: Cell) -> str:
             value = _latex_numbers(cell.value)
-            marks = rf"\rlap{{$^{{\mathrm{{{cell.marks}}}}}$}}" if cell.marks else ""
+            marks = rf"$^{{\mathrm{{{cell.marks}}}}}$" if cell.marks else ""
+            if marks and "±" not in cell.value:  # a short value stays centred over its interval
+                marks = rf"\rlap{{{marks}}}"
             return (rf"\textbf{{{value}}}" if cell.is_best else value) + marks
 
         body: list[str] = []
@@ -132,15 +135,19 @@ class Sheet:
         return "\n".join(
             [
                 r"\begin{table}",
-                r"\centering\small\setlength{\tabcolsep}{3pt}",
+                r"\small\setlength{\tabcolsep}{4pt}",
                 rf"\caption{{{_latex(self.caption)}}}",
+                r"\medskip",
+                r"\sbox0{%",
                 rf"\begin{{tabular}}{{l{'c' * len(self.columns)}}}",
                 r"\toprule",
                 " & ".join(_latex(name) for name in (self.corner, *self.columns)) + r" \\",
                 r"\midrule",
                 *body,
                 r"\bottomrule",
-                r"\end{tabular}",
+                r"\end{tabular}}",
+                _SHRINK_TO_FIT,
+                r"\centerline{\usebox0}",
                 r"\end{table}",
             ]
         )

@@ -79,3 +79,11 @@ def test_never_overwrites_an_input(cli, tmp_path):
     for arguments in [("compare", TRUTH, f"ours={own}"), ("gap", TRUTH, EDGES, TRUTH, own)]:
         assert "would be overwritten" in cli(*arguments, "--out", own).err
     assert (tmp_path / "color.json").read_bytes() == COLOR.read_bytes()
+
+
+def test_gap_between_two_lists_of_images(cli, tmp_path):
+    for name, ids in [("train", range(1, 31)), ("test", range(31, 41))]:
+        (tmp_path / name).write_text("\n".join(map(str, ids)))
+    lists = "--only-images", tmp_path / "train", "--test-only-images", tmp_path / "test"
+    content = json.loads(cli("gap", TRUTH, EDGES, TRUTH, EDGES, *lists, "--json").out)
+    assert [split["images"] for split in content["splits"]] == [30, 10]

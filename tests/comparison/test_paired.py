@@ -232,12 +232,13 @@ def test_influential_images_equal_leaving_each_out(three):
     assert rows["effect"] == pytest.approx([whole - without[image] for image in top])
 
 
-def test_among_many_images_the_candidates_hold_the_most_influential(monkeypatch):
+def test_the_likeliest_images_hold_the_most_influential(monkeypatch):
+    """For the exact area. AP that is sampled at recall points also has jumps, which no derivative shows."""
     truth, results = random_scene(0, images=1500, classes=8, objects=3000, predictions=9000, ties=False)
-    table = compare(truth, {"a": results[::2], "b": results[1::2]}, resamples=10)
-    screened = list(table.influential_images("a", "b"))
-    monkeypatch.setattr(disagreement, "CANDIDATES", 1500)
-    assert screened == list(table.influential_images("a", "b"))
+    table = compare(truth, {"a": results[::2], "b": results[1::2]}, resamples=10, protocol="voc12")
+    of_all = list(table.influential_images("a", "b"))
+    monkeypatch.setattr(disagreement, "MOST_WORK", 0)
+    assert list(table.influential_images("a", "b")) == of_all
 
 
 @pytest.mark.parametrize("label", [None, "apple"])

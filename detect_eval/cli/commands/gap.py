@@ -27,6 +27,8 @@ def run(
     test_images: Annotated[
         Path | None, typer.Option(metavar="DIR", help="--images for the second split, where it differs.")
     ] = None,
+    test_image_sizes: Annotated[Path | None, typer.Option(metavar="FILE", help="Likewise.")] = None,
+    test_only_images: Annotated[Path | None, typer.Option(metavar="FILE", help="Likewise.")] = None,
     splits: Annotated[
         str, typer.Option(metavar="train,test", help="What to call the two splits.")
     ] = "train,test",
@@ -43,7 +45,11 @@ def run(
     from detect_eval.comparison import gap
 
     options = resampling.keywords()
-    own: dict[str, Any] = {"images": test_images}
+    own: dict[str, Any] = {
+        "images": test_images,
+        "image_sizes": test_image_sizes,
+        "only_images": test_only_images,
+    }
     test_inputs = replace(inputs, **{name: value for name, value in own.items() if value is not None})
     tables.check(inputs, [train_truth, train_predictions])
     tables.check(test_inputs, [test_truth, test_predictions])
