@@ -3,13 +3,22 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sized
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from detect_eval.compat import mask as maskUtils
 from detect_eval.compat.results import Annotation, UnknownImageError, complete
-from detect_eval.compat.sources import Results, StoredFile, header_of, section_of
+from detect_eval.compat.sources import (
+    BoxResults,
+    Results,
+    StoredFile,
+    header_of,
+    read_data_set,
+    read_results,
+    section_of,
+)
 from detect_eval.dataset import Origin
 from detect_eval.errors import InputError, show, show_some
 from detect_eval.formats.columns import Records
@@ -56,7 +65,7 @@ class COCO:
         self._source = None
         if annotation_file is None:
             return
-        self._source = stored = StoredFile.read(annotation_file)
+        self._source = stored = read_data_set(Path(annotation_file))
         if isinstance(stored.document, Records):
             raise InputError(f"{stored.name} is a list, not a data set. Give results to loadRes.")
         if is_overridden(self, "createIndex"):
@@ -127,9 +136,9 @@ class COCO:
 
         As in pycocotools, the dicts of a list are kept, not copied, and receive an id and an area.
         """
-        content: StoredFile | list[Annotation]
+        content: StoredFile | BoxResults | list[Annotation]
         if isinstance(resFile, str | os.PathLike):
-            content = StoredFile.read(resFile)
+            content = read_results(Path(resFile))
             if not isinstance(content.document, Records):
                 raise InputError(f"{content.name} must hold a list of results. Give a data set to COCO().")
             _check_images(self, content.document.coded_ids("image_id")[0].tolist(), content.name)

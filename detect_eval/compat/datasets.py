@@ -10,10 +10,11 @@ from detect_eval import overlap
 from detect_eval.compat.params import Params
 from detect_eval.compat.results import Annotation
 from detect_eval.compat.sources import ANNOTATION
-from detect_eval.dataset import LARGEST_COORDINATE, Classes, Dataset, Floats, Images, Origin, Role
+from detect_eval.dataset import LARGEST_COORDINATE, Classes, Dataset, Floats, Images, Origin, Role, Shapes
 from detect_eval.errors import show
+from detect_eval.formats.coco_shapes import GEOMETRY
 from detect_eval.formats.columns import Records, records_from_dicts
-from detect_eval.shapes import Masks, Poses
+from detect_eval.shapes import Poses
 
 _NAMES = {"truth": "cocoGt", "predictions": "cocoDt"}
 
@@ -27,30 +28,25 @@ class _ById(Origin):
 
 
 def of_dicts(annotations: list[Annotation], role: Role, task: str) -> Dataset:
-    origin = _ById(_NAMES[role], ids=[entry["id"] for entry in annotations])
-    dataset = to_dataset(records_from_dicts(annotations, ANNOTATION, origin), role, task)
-    if task == "segm":
-        masks = [entry["segmentation"] for entry in annotations]
-        texts = [text.encode() if isinstance(text := mask["counts"], str) else text for mask in masks]
-        return replace(dataset, shapes=Masks.of_texts(texts, [mask["size"] for mask in masks]))
-    if task == "keypoints" and annotations:
-        poses = np.array([entry["keypoints"] for entry in annotations], float)
-        return replace(dataset, shapes=Poses.of_array(poses.reshape(len(poses), -1, 3)))
-    return dataset
+    origin = _ById(_NAMES[role], ids=[entry.get("id") for entry in annotations])
+    records = records_from_dicts(annotations, {**ANNOTATION, **GEOMETRY[task].layout}, origin)
+    return of_records(records, GEOMETRY[task].read(records) if annotations else None, role, task)
 
 
-def to_dataset(records: Records, role: Role, task: str = "bbox") -> Dataset:
+def of_records(
+    records: Records, shapes: Shapes | None, role: Role, task: str, key: str | None = None
+) -> Dataset:
+    """`key` is for a file of results, which have no ids yet, and take their areas from that key."""
     image_ids, image = records.coded_ids("image_id")
     class_ids, label = records.coded_ids("category_id")
-    if task == "bbox" or (task == "keypoints" and role == "truth"):
+    if task == "bbox" or key == "bbox" or (task == "keypoints" and role == "truth"):
         boxes = records.numbers("bbox", limit=LARGEST_COORDINATE).view()
     else:
-        boxes = np.full((records.count, 4), np.nan)
-    if "area" in records.layout:
-        ids = records.loose_ids("id")
-        area = records.numbers("area", optional=True) if "area" in records else None
-    else:  # a file of results, where one negative side makes a negative area
-        ids, area = np.arange(1, records.count + 1), boxes[:, 2] * boxes[:, 3]
+        boxes = np.broadcast_to(np.nan, (records.count, 4))
+    ids: Any = np.arange(1, records.count + 1, dtype=np.int32) if key else records.loose_ids("id")
+    area = records.numbers("area", optional=True) if "area" in records else None
+    if key == "bbox":
+        area = boxes[:, 2] * boxes[:, 3]  # negative if one side is
     counts_joints = task == "keypoints" and role == "truth" and "num_keypoints" in records
     return Dataset(
         records.origin,
@@ -64,6 +60,7 @@ def to_dataset(records: Records, role: Role, task: str = "bbox") -> Dataset:
         crowd=records.flags("iscrowd") if role == "truth" and "iscrowd" in records else None,
         ignore=records.numbers("num_keypoints") == 0 if counts_joints else None,
         ids=ids,
+        shapes=shapes,
     )
 
 

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detect_eval.compat.coco import COCO, is_overridden, untouched_source
-from detect_eval.compat.datasets import of_dicts, prepared, to_dataset
+from detect_eval.compat.datasets import of_dicts, of_records, prepared
 from detect_eval.compat.params import Params, class_axis
 from detect_eval.compat.results import Annotation
-from detect_eval.compat.sources import ANNOTATION, Results, StoredFile
-from detect_eval.dataset import Classes, Dataset, Images, Origin, Role, Rows
+from detect_eval.compat.sources import Results, StoredFile
+from detect_eval.dataset import Classes, Dataset, Floats, Images, Origin, Role, Rows
 from detect_eval.errors import InputError
 from detect_eval.formats import read
-from detect_eval.formats.columns import Records, records_from_dicts
+from detect_eval.formats.columns import NUMBER, records_from_dicts
 from detect_eval.grouping import group_rows
 from detect_eval.ids import id_array, recoded
+from detect_eval.shapes import Masks
 
 
 def has_own_lookup(coco: Any) -> bool:
@@ -85,6 +86,9 @@ def select(truth: Any, results: Any, params: Params) -> Selection:
 
     objects, found = _read(truth, "truth", params), _read(results, "predictions", params)
     sides = placed(objects), placed(found)
+    if params.iouType == "segm":
+        sized = replace(axes[0], sizes=_polygon_sizes(truth, images, sides))
+        sides = replace(sides[0], images=sized), replace(sides[1], images=sized)
     others = set(found.classes.ids.tolist()).difference(categories)
     return Selection(*prepared(*sides, params.iouType, params), others)
 
@@ -99,38 +103,50 @@ def _read(coco: Any, role: Role, params: Params) -> Dataset:
     """At least the selected annotations, from columns where no dict can have been edited."""
     source = None if has_own_lookup(coco) else untouched_source(coco)
     content = source.content if isinstance(source, Results) else source
-    fault = None
+    task, fault = params.iouType, None
     try:
-        if params.iouType != "bbox":
-            pass
-        elif isinstance(content, list):
-            return to_dataset(records_from_dicts(content, ANNOTATION, Origin("the results")), role)
-        elif content and (records := content.section("annotations")):
-            return to_dataset(records, role)
-        elif content and isinstance(content.document, Records) and content.measured_key == "bbox":
-            return to_dataset(content.document, role)
+        if isinstance(content, list):
+            return of_dicts(content, role, task)
+        if content and (geometry := content.geometry(task)):
+            return of_records(*geometry, role, task, content.measured_key)
     except InputError as error:
         fault = error  # perhaps of an annotation that is not selected, or of a key that the dicts gain
     dicts = selected_dicts(coco, params)
-    if params.iouType == "segm":
+    if task == "segm" and has_own_lookup(coco):
         dicts = [entry | {"segmentation": coco.annToRLE(entry)} for entry in dicts]
     try:
-        return of_dicts(dicts, role, params.iouType)
+        return of_dicts(dicts, role, task)
     except InputError as error:
         raise fault or error from None
 
 
+def _listed(coco: Any, section: str) -> Any:
+    """`imgs` or `cats`, without building the other dicts."""
+    source = untouched_source(coco)
+    if isinstance(source, StoredFile):
+        return source.listed(section)
+    return coco.imgs if section == "images" else coco.cats
+
+
+def _polygon_sizes(coco: Any, images: list[Any], sides: Sequence[Dataset]) -> Floats:
+    """The listed size of each image that has a polygon. A run-length mask states its own."""
+    is_needed = np.zeros(len(images), bool)
+    for side in sides:
+        if isinstance(side.shapes, Masks):
+            is_needed[side.image[side.shapes.sizes[:, 0] == 0]] = True
+    listed, sizes = _listed(coco, "images"), np.full((len(images), 2), np.nan)
+    entries = [listed.get(images[at], {}) for at in np.flatnonzero(is_needed).tolist()]
+    records = records_from_dicts(entries, {"width": NUMBER, "height": NUMBER}, Origin("cocoGt", "images"))
+    sizes[is_needed] = np.stack([records.loose_numbers(key) for key in records.layout], axis=1).clip(min=0)
+    return sizes
+
+
 def described(coco: Any, truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
     """Both Datasets with the names, sizes and attributes that the COCO lists for their images and classes."""
-    images, classes = truth.images, truth.classes
-    source = untouched_source(coco)
-    sections = {}
-    for key, index, ids in [("images", "imgs", images.ids), ("categories", "cats", classes.ids)]:
-        if isinstance(source, StoredFile):
-            listed = {entry.get("id"): entry for entry in source.listed(key)}
-        else:
-            listed = getattr(coco, index)
-        sections[key] = [{**listed.get(id_, {}), "id": id_} for id_ in ids.tolist()]
-    header = read(sections | {"annotations": []}, name="cocoGt")
+    sections: dict[str, Any] = {"annotations": []}
+    for section, ids in [("images", truth.images.ids), ("categories", truth.classes.ids)]:
+        listed = _listed(coco, section)
+        sections[section] = [{**listed.get(id_, {}), "id": id_} for id_ in ids.tolist()]
+    header = read(sections, name="cocoGt")
     listings: dict[str, Any] = {"images": header.images, "classes": header.classes}
     return replace(truth, **listings), replace(predictions, **listings)

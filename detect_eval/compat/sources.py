@@ -8,17 +8,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from detect_eval.compat.held_text import hold
+from detect_eval.compat.file_text import count_colons, first_record, hold
 from detect_eval.compat.results import Annotation, add_box_outlines, complete, measured_key
+from detect_eval.dataset import Shapes
 from detect_eval.errors import InputError
 from detect_eval.formats.coco import RESULT
+from detect_eval.formats.coco_shapes import GEOMETRY
 from detect_eval.formats.columns import INTEGER, NUMBER, Records
 from detect_eval.formats.json_document import read_document
 from detect_eval.formats.json_source import JsonSource
 
 ANNOTATION = RESULT | {"id": INTEGER, "area": NUMBER, "iscrowd": NUMBER, "num_keypoints": NUMBER}
+SHAPE_KEYS = {"segm": "segmentation", "keypoints": "keypoints"}
 _SECTIONS = {"annotations": ANNOTATION, "images": {"id": INTEGER}, "categories": {"id": INTEGER}}
-_LISTS = "images", "categories"
 
 
 class StoredFile:
@@ -26,14 +28,19 @@ class StoredFile:
 
     def __init__(self, source: JsonSource) -> None:
         self.name, self.source = source.name, source
-        self.document = read_document(source, RESULT, _SECTIONS, _LISTS)
-
-    @classmethod
-    def read(cls, path: Any) -> "StoredFile":
-        return cls(hold(Path(path)))
+        first = first_record(source)
+        self.measured_key = measured_key(first)
+        """For a list of results, the key that gives their areas."""
+        self._scanned_tasks = {task for task, key in SHAPE_KEYS.items() if key in first}
+        layout = dict(RESULT)
+        for task in self._scanned_tasks:
+            layout |= GEOMETRY[task].layout
+        self.document = read_document(source, layout, _SECTIONS, keep_whole=("images", "categories"))
+        self._shapes: dict[str, Shapes | None] = {}
+        self._listed: dict[str, dict[Any, Any]] = {}
 
     def __deepcopy__(self, memo: object) -> "StoredFile":
-        return self  # it never changes
+        return self  # its content never changes
 
     def __reduce__(self) -> tuple[Any, ...]:
         return StoredFile, (self.source,)
@@ -44,34 +51,86 @@ class StoredFile:
     def section(self, key: str) -> Records | None:
         return None if isinstance(self.document, Records) else self.document.get(key)
 
+    def geometry(self, task: str) -> tuple[Records, Shapes | None] | None:
+        """The annotations or results with the task's shapes, or None if only the dicts can tell."""
+        is_list = isinstance(self.document, Records)
+        if is_list and self.measured_key not in ("bbox", SHAPE_KEYS.get(task, "bbox")):
+            return None
+        if (records := _annotations(self.document)) is None:
+            return None
+        if task in SHAPE_KEYS and records.count and task not in self._shapes:
+            layout = GEOMETRY[task].layout
+            if task in self._scanned_tasks:
+                self._scanned_tasks.remove(task)  # reading shapes uses their columns up
+                scanned: Records | None = records
+            else:
+                scanned = _annotations(read_document(self.source, layout, {"annotations": layout}))
+            self._shapes[task] = GEOMETRY[task].read(scanned or records)
+        return records, self._shapes.get(task)
+
     def listed_ids(self, key: str) -> list[Any] | None:
         """The ids of the images or categories, or None if only the dicts can tell."""
         records = self.section(key)
         ids = None if records is None else records.loose_ids("id")
         return None if ids is None or None in (listed := ids.tolist()) else listed
 
-    def listed(self, key: str) -> list[dict[str, Any]]:
-        """The images or categories, as dicts of their own."""
-        records = self.section(key)
-        return json.loads(records.whole) if records and isinstance(records.whole, bytes) else []
-
-    @cached_property
-    def measured_key(self) -> str | None:
-        """For a list of results, the key that gives their areas."""
-        size = 1 << 12
-        while isinstance(self.document, Records) and self.document.count:
-            head = self.source.read(0, size).decode(errors="replace")
-            try:
-                return measured_key(json.JSONDecoder().raw_decode(head, head.index("{"))[0])
-            except ValueError:
-                if size > self.source.size:
-                    break
-                size *= 8
-        return None
+    def listed(self, key: str) -> Mapping[Any, Mapping[str, Any]]:
+        """The images or categories by id."""
+        if key not in self._listed:
+            records = self.section(key)
+            entries = json.loads(records.whole) if records and isinstance(records.whole, bytes) else []
+            self._listed[key] = {entry.get("id"): entry for entry in entries}
+        return self._listed[key]
 
     @cached_property
     def header(self) -> dict[str, Any]:
         return header_of(self.dicts())
+
+
+def _annotations(document: Records | dict[str, Records]) -> Records | None:
+    return document if isinstance(document, Records) else document.get("annotations")
+
+
+@dataclass(frozen=True, eq=False)
+class BoxResults:
+    """A file of results whose columns hold all that it says, so that its text need not be kept."""
+
+    name: str
+    document: Records
+    measured_key = "bbox"
+
+    def __deepcopy__(self, memo: object) -> "BoxResults":
+        return self
+
+    def dicts(self) -> list[Annotation]:
+        columns = [self.document.columns[key].values for key in RESULT]
+        rows = zip(
+            *((values if values.shape[1] > 1 else values[:, 0]).tolist() for values in columns), strict=True
+        )
+        return [dict(zip(RESULT, row, strict=True)) for row in rows]
+
+    def geometry(self, task: str) -> tuple[Records, None] | None:
+        return (self.document, None) if task == "bbox" else None
+
+
+def read_data_set(path: Path) -> StoredFile:
+    return StoredFile(hold(JsonSource.of_file(path)))
+
+
+def read_results(path: Path) -> StoredFile | BoxResults:
+    source = JsonSource.of_file(path)
+    first = first_record(source)
+    # Columns would turn a box of whole pixels into floats.
+    has_floats = isinstance(box := first.get("bbox"), list) and float in map(type, box)
+    if has_floats and first.keys() == RESULT.keys():
+        records = read_document(source, RESULT, {})
+        if (
+            isinstance(records, Records)
+            and all(column.marks is None for column in records.columns.values())
+            and count_colons(source) == len(RESULT) * records.count  # so no record has another key
+        ):
+            return BoxResults(source.name, records)
+    return StoredFile(hold(source))
 
 
 def header_of(dataset: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,14 +150,14 @@ class Results:
     """What `loadRes` was given, with what it takes over from the ground truth."""
 
     truth: StoredFile | dict[str, Any]
-    content: StoredFile | list[Annotation]
+    content: StoredFile | BoxResults | list[Annotation]
     """A list holds the caller's own dicts, which are complete but for the outlines of boxes."""
     measured_key: str | None
 
     def dicts(self) -> dict[str, Any]:
         dataset = header_of(self.truth.header if isinstance(self.truth, StoredFile) else self.truth)
         results = self.content
-        if isinstance(results, StoredFile):
+        if not isinstance(results, list):
             name, results = results.name, results.dicts()
             complete(results, name)
         if results and "caption" in results[0]:

@@ -77,17 +77,18 @@ def test_the_mask_codec():
         assert getattr(compat.mask, name) is getattr(THEIRS.mask, name)
 
 
-@pytest.mark.parametrize("task", ["bbox"])
+@pytest.mark.parametrize("task", TASKS)
 def test_the_plain_sequence_builds_no_dicts(task, tmp_path):
     run = evaluator(compat, *saved(tmp_path, *scene(task)), task)
     finish(run), run.to_evaluation()
     assert not {*DICTS, "evalImgs", "ious", "_gts"} & {*vars(run), *vars(run.cocoGt), *vars(run.cocoDt)}
 
 
-def test_files_may_go_or_change_after_loading(tmp_path):
+@pytest.mark.parametrize("task", TASKS)
+def test_files_may_go_or_change_after_loading(task, tmp_path):
     def use(api):
-        paths = saved(tmp_path, *scene("segm", with_boxes=True))
-        run = evaluator(api, *paths, "segm")
+        paths = saved(tmp_path, *scene(task, with_boxes=True))
+        run = evaluator(api, *paths, task)
         Path(paths[0]).unlink()
         Path(paths[1]).write_text("[]")
         return finish(run), run.cocoDt.anns, run.cocoGt.imgs
@@ -103,6 +104,30 @@ def test_results_of_an_unknown_image_are_refused_on_loading(as_files, stray, tmp
     with pytest.raises(AssertionError, match=f"no image {stray!r}") as refusal:
         loaded(compat, *(saved(tmp_path, *content) if as_files else content))
     assert isinstance(refusal.value, de.InputError)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("last", [{}, {"note": "kept"}, {"score": 1}])
+def test_results_keep_all_that_their_file_says(last, encoding, tmp_path, monkeypatch):
+    monkeypatch.setattr("detect_eval.compat.file_text.BYTES_PER_TASK", 512)
+    monkeypatch.setattr("detect_eval.compat.file_text.BYTES_IN_CACHE", 128)
+    truth, results = scene()
+    results[-1].update(last)
+    paths = saved(tmp_path, truth, results)
+    expected = [coco.anns for coco in loaded(THEIRS, *paths)]
+    for path in map(Path, paths):
+        path.write_text(" " * 5000 + path.read_text(), encoding)
+    assert [coco.anns for coco in loaded(compat, *paths)] == expected
+
+
+def test_a_listed_size_binds_only_polygons():
+    truth, results = scene("segm")
+    ground = indexed(THEIRS, truth)
+    for entry in truth["annotations"]:
+        entry["segmentation"] = ground.annToRLE(entry)
+    for image in truth["images"]:
+        image.update(width=7, height=7)
+    assert agree(lambda api: finish(evaluator(api, truth, results, "segm")))["stats"][0] > 0
 
 
 def test_bad_input_is_named(tmp_path):

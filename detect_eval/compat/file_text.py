@@ -1,0 +1,79 @@
+"""A JSON file's text: keeping it in memory, and two quick looks at it."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.errors import InputError
+from detect_eval.formats.json_source import JsonSource
+from detect_eval.kernels.json_scan import PADDING
+from detect_eval.threads import map_in_order
+
+BYTES_PER_TASK = 1 << 22
+BYTES_IN_CACHE = 1 << 17
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeldText(JsonSource):
+    """An array and not bytes, because several threads fill it, and numpy asks for large pages."""
+
+    text: NDArray[np.uint8]
+
+    def read(self, offset: int, size: int) -> bytes:
+        return self.text[offset : offset + size].tobytes()
+
+    def fill(self, buffer: bytearray, offset: int) -> int:
+        part, window = self.text[offset : offset + len(buffer) - PADDING], np.frombuffer(buffer, np.uint8)
+        window[: len(part)], window[len(part) : len(part) + PADDING] = part, 0
+        return len(part)
+
+
+def _sum_over_parts(work: Callable[[int], int], source: JsonSource) -> int:
+    offsets = range(0, source.size, BYTES_PER_TASK)
+    return sum(map_in_order(work, offsets) if len(offsets) > 1 else map(work, offsets))
+
+
+def hold(source: JsonSource) -> JsonSource:
+    """The same text, whatever becomes of its file."""
+    if isinstance(source.content, bytes):
+        return source
+    text = np.empty(source.size, np.uint8)
+
+    def read_part(offset: int) -> int:
+        with source._open(offset) as file:
+            return int(file.readinto(text[offset : offset + BYTES_PER_TASK].data))  # type: ignore[attr-defined]
+
+    if _sum_over_parts(read_part, source) < len(text):
+        raise InputError(f"{source.name} changed while it was read. Try again once it is complete.")
+    return HeldText(source.name, b"", source.size, source.start, text=text)
+
+
+def count_colons(source: JsonSource) -> int:
+    def count_part(offset: int) -> int:
+        with source._open(offset) as file:
+            blocks = (file.read(BYTES_IN_CACHE) for _ in range(BYTES_PER_TASK // BYTES_IN_CACHE))
+            texts = (np.frombuffer(block, np.uint8) for block in takewhile(len, blocks))
+            return sum(int(np.count_nonzero(text == ord(":"))) for text in texts)
+
+    return _sum_over_parts(count_part, source)
+
+
+def first_record(source: JsonSource) -> dict[str, Any]:
+    """The first object of a list. Empty if there is none, which leaves any fault to the reader."""
+    size = 0
+    while size < source.size:
+        size = max(8 * size, 1 << 12)
+        head = source.read(source.start, size).decode(errors="replace").lstrip()
+        if head.startswith("{"):
+            break
+        try:
+            first = json.JSONDecoder().raw_decode(head[1:].lstrip())[0]
+        except (ValueError, RecursionError):
+            continue
+        return first if isinstance(first, dict) else {}
+    return {}
