@@ -1,18 +1,18 @@
 """Some images with their targets and predictions: read from a user's batch, and made into Datasets."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from detect_eval import roles
-from detect_eval.dataset import Classes, Dataset, Id, ImageRecords, Images, Origin, Rows
+from detect_eval.dataset import Classes, Dataset, Id, ImageRecords, Images, Origin, Reading, Rows
 from detect_eval.errors import InputError, plural, show
-from detect_eval.formats.columns import _factorize
+from detect_eval.formats.columns import factorized
 from detect_eval.ids import as_id, id_array, recoded
 from detect_eval.shapes import Masks, Polygons, Poses
-from detect_eval.streaming.arrays import is_tensor
+from detect_eval.streaming.arrays import as_array
 from detect_eval.streaming.columns import Side, read_side
 from detect_eval.streaming.entries import Entry
 from detect_eval.streaming.settings import Settings
@@ -21,6 +21,8 @@ CLASS_LISTS = (roles.ABSENT_CLASSES, roles.PRESENT_CLASSES, roles.PARTLY_LABELLE
 SIZE_KEYS = ("width", "height")
 
 _PLAIN_TYPES = {str, int, float, bool}
+# With these stated, a diagnosis is never an error.
+_AS_STATED = Reading(stated=frozenset({"box_format", "normalized", "class_offset"}))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,7 @@ class Batch:
         """The truth and the predictions. `known` gives classes a name and a frequency, by their id."""
         images = self._images()
         truth, predictions = self.truth.columns, self.predictions.columns
-        labelled, label = _factorize(truth["labels"])
+        labelled, label = factorized(truth["labels"])
         ids = np.union1d(labelled, np.array(list(known), np.int64))
         names, frequency = (
             np.array([known.get(id_, {}).get(key) for id_ in ids.tolist()], object)
@@ -67,14 +69,14 @@ class Batch:
         )
         classes = Classes(ids, names, listed=bool(known), frequency=frequency if frequency.any() else None)
         label = recoded(label, ids.searchsorted(labelled).astype(np.int32))
-        predicted, predicted_label = _factorize(predictions["labels"])
+        predicted, predicted_label = factorized(predictions["labels"])
         flags = {"stated_area": truth["area"], "crowd": truth["iscrowd"], "ignore": truth["ignore"]}
         return (
             _dataset("the targets", self.truth, images, classes, label, **flags),
             _dataset(
                 "the predictions",
                 self.predictions,
-                images,
+                Images(images.ids),  # without names, which would pair the two sides and may repeat
                 Classes(predicted, listed=False),
                 predicted_label,
                 score=predictions["scores"],
@@ -95,14 +97,15 @@ class Batch:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _RowsOfImages(Origin):
     """Users know a row by its image and its place there."""
 
-    ids: Any = field(default=None, compare=False)
-    ends: Any = field(default=None, compare=False)
+    ids: Any = None
+    ends: Any = None
 
     def place(self, row: int) -> str:
+        row = row if self.number is None else self.number[row]
         image = int(np.searchsorted(self.ends, row, side="right"))
         first = self.ends[image - 1] if image else 0
         return f"{self.name}: image {show(self.ids.item(image))}, row {row - first} (counting from 0)"
@@ -118,7 +121,7 @@ def _dataset(name: str, side: Side, images: Images, classes: Classes, label: Row
         more["shapes"] = Polygons.of_corners(columns["corners"])
     image = np.arange(len(images), dtype=np.int32).repeat(counts)
     origin = _RowsOfImages(name, ids=images.ids, ends=counts.cumsum())
-    return Dataset(origin, images, classes, image, label, columns["boxes"], **more)
+    return Dataset(origin, images, classes, image, label, columns["boxes"], reading=_AS_STATED, **more)
 
 
 def read_batch(
@@ -177,7 +180,7 @@ def _image_ids(predictions: Sequence[Entry], targets: Sequence[Entry], image_ids
 
 
 def _plain(value: Any) -> Any:
-    return value.tolist() if is_tensor(value) or isinstance(value, np.ndarray | np.generic) else value
+    return as_array(value).tolist() if hasattr(value, "shape") else value
 
 
 def _single_id(value: Any) -> Id | None:

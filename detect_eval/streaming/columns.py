@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.dataset import LARGEST_COORDINATE, Flags, Floats, Role
+from detect_eval.dataset import LARGEST_COORDINATE, TO_XYWH, Flags, Floats, Role
 from detect_eval.errors import InputError, plural, show, show_some
-from detect_eval.overlap.boxes import TO_XYWH
 from detect_eval.streaming.arrays import as_array, concatenated, length, lengths
 from detect_eval.streaming.entries import Converted, Entry
 from detect_eval.streaming.masks import encode_masks

@@ -6,11 +6,11 @@ from typing import Any, Self, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from detect_eval.dataset import Dataset, Id
+from detect_eval.dataset import TO_XYWH, Dataset, Id
 from detect_eval.errors import InputError, choose, plural, show, show_some
 from detect_eval.evaluation import Evaluation
 from detect_eval.ids import as_id
-from detect_eval.overlap.boxes import TO_XYWH
+from detect_eval.pipeline import diagnose
 from detect_eval.streaming.batches import Batch, read_batch
 from detect_eval.streaming.columns import LARGEST_LABEL
 from detect_eval.streaming.entries import Converted, as_entries
@@ -114,6 +114,8 @@ class Evaluator:
     def compute(self) -> Evaluation:
         """The evaluation of all images so far. More batches may follow."""
         result = Evaluation(*self.settings.joined(*self.datasets()), self.settings.task, self.settings.rules)
+        if finding := diagnose(result):  # its remedies are options for reading files
+            result.notices.insert(0, finding.message.partition("; pass ")[0] + ".")
         if repeated := self._predicted_twice:
             result.notices.append(
                 f"The first predictions count for {plural(len(repeated), 'image')} that came again with "
