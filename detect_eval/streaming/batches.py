@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval import roles
-from detect_eval.dataset import Classes, Dataset, Id, ImageRecords, Images, Origin, Reading, Rows
+from detect_eval.dataset import Classes, Dataset, Id, ImageRecords, Images, Origin, Rows
 from detect_eval.errors import InputError, plural, show
 from detect_eval.formats.columns import factorized
 from detect_eval.ids import as_id, id_array, recoded
@@ -21,8 +21,6 @@ CLASS_LISTS = (roles.ABSENT_CLASSES, roles.PRESENT_CLASSES, roles.PARTLY_LABELLE
 SIZE_KEYS = ("width", "height")
 
 _PLAIN_TYPES = {str, int, float, bool}
-# With these stated, a diagnosis is never an error.
-_AS_STATED = Reading(stated=frozenset({"box_format", "normalized", "class_offset"}))
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +119,7 @@ def _dataset(name: str, side: Side, images: Images, classes: Classes, label: Row
         more["shapes"] = Polygons.of_corners(columns["corners"])
     image = np.arange(len(images), dtype=np.int32).repeat(counts)
     origin = _RowsOfImages(name, ids=images.ids, ends=counts.cumsum())
-    return Dataset(origin, images, classes, image, label, columns["boxes"], reading=_AS_STATED, **more)
+    return Dataset(origin, images, classes, image, label, columns["boxes"], **more)
 
 
 def read_batch(

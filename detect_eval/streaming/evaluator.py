@@ -1,15 +1,18 @@
 """Evaluation inside a validation loop. Batches are kept as columns, and matched once at the end."""
 
 from collections import ChainMap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from detect_eval.dataset import TO_XYWH, Dataset, Id
+from detect_eval.dataset import TO_XYWH, Dataset, Id, Reading
 from detect_eval.errors import InputError, choose, plural, show, show_some
 from detect_eval.evaluation import Evaluation
+from detect_eval.formats.geometry import look_normalized
 from detect_eval.ids import as_id
+from detect_eval.notices import SAMPLED_BOXES
 from detect_eval.pipeline import diagnose
 from detect_eval.streaming.batches import Batch, read_batch
 from detect_eval.streaming.columns import LARGEST_LABEL
@@ -114,20 +117,30 @@ class Evaluator:
     def compute(self) -> Evaluation:
         """The evaluation of all images so far. More batches may follow."""
         result = Evaluation(*self.settings.joined(*self.datasets()), self.settings.task, self.settings.rules)
-        if finding := diagnose(result):  # its remedies are options for reading files
-            result.notices.insert(0, finding.message.partition("; pass ")[0] + ".")
-        if repeated := self._predicted_twice:
-            result.notices.append(
-                f"The first predictions count for {plural(len(repeated), 'image')} that came again with "
-                f"others: {show_some(sorted(repeated, key=str))}. Call reset() between epochs."
-            )
+        result.notices[:0] = self._notices(result)
         return result
 
     def datasets(self) -> tuple[Dataset, Dataset]:
         """The targets and the predictions so far, for `evaluate` and `compare`."""
         batches = self._batches or [read_batch([], [], None, self.settings, self.box_format)]
         from_model = {id_: {"name": str(name)} for id_, name in self._model_names.items()}
-        return Batch.joined(batches).datasets(self._categories or from_model)
+        truth, predictions = Batch.joined(batches).datasets(self._categories or from_model)
+        # With these stated, a diagnosis still tries other box formats, but is never an error.
+        stated = frozenset({"format", "normalized", "class_offset"})
+        reading = Reading("batches", self.box_format, stated=stated)
+        return replace(truth, reading=reading), replace(predictions, reading=reading)
+
+    def _notices(self, result: Evaluation) -> Iterator[str]:
+        if finding := diagnose(result):  # its remedies are options for reading files
+            yield finding.message.partition("; pass ")[0] + "."
+        for side in (result.truth, result.predictions):
+            if look_normalized(side.boxes[:: len(side) // SAMPLED_BOXES + 1]):
+                yield f"The boxes of {side.origin.name} look normalised. If so, scale them to pixels."
+        if repeated := self._predicted_twice:
+            yield (
+                f"The first predictions count for {plural(len(repeated), 'image')} that came again with "
+                f"others: {show_some(sorted(repeated, key=str))}. Call reset() between epochs."
+            )
 
     def _add(self, batches: Sequence[Batch]) -> None:
         """All of them, or with an error none."""

@@ -15,10 +15,12 @@ import io
 import json
 import os
 import statistics
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -154,11 +156,17 @@ def vernier(batches: list[Batch], categories: list[dict]) -> Callable[[], Loop]:
 
 
 def torchmetrics(batches: list[Batch], categories: list[dict]) -> Callable[[], Loop]:
-    from torchmetrics.detection import MeanAveragePrecision
+    from torchmetrics.detection import mean_ap
+
+    if not mean_ap._TORCHVISION_AVAILABLE:
+        # It needs torchvision only to convert boxes, and PyPI's build of that does not load with a CPU torch.
+        mean_ap._TORCHVISION_AVAILABLE = True
+        convert = lambda boxes, in_fmt, out_fmt: torch.from_numpy(xywh({"boxes": boxes}))  # noqa: E731
+        sys.modules["torchvision.ops"] = SimpleNamespace(box_convert=convert)
 
     def start() -> Loop:
         faster = importlib.util.find_spec("faster_coco_eval")
-        metric = MeanAveragePrecision(backend="faster_coco_eval" if faster else "pycocotools")
+        metric = mean_ap.MeanAveragePrecision(backend="faster_coco_eval" if faster else "pycocotools")
         return Loop(batches, metric.update, lambda: metric.compute()["map"])
 
     return start

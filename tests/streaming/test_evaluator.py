@@ -167,18 +167,28 @@ def test_names(names):
 def test_a_repeat_with_other_predictions_keeps_the_first_and_says_so():
     result = fed([HIT, MISS], [TARGET | {"image_id": 5}] * 2).compute()
     assert result.counts() == de.Counts(1, 0, 0, 0)
-    assert "reset()" in result.notices[-1]
+    assert "reset()" in result.notices[0]
 
 
-def test_an_evident_misreading_is_a_notice_and_never_an_error(per_image):
+@pytest.mark.parametrize(
+    ("key", "change", "notice"),
+    [
+        ("labels", lambda labels: labels - 1, "too low by 1"),
+        ("boxes", lambda boxes: boxes - np.tile(boxes[:, :2], 2) * [0, 0, 1, 1], "look like xywh"),
+        ("boxes", lambda boxes: boxes / 1000, "look normalised"),
+    ],
+)
+def test_an_evident_misreading_is_a_notice_and_never_an_error(key, change, notice, per_image):
     truth, _ = random_scene(1, images=30, objects=60, classes=5)
+    for row in truth["annotations"]:
+        row["bbox"][0] += 200
     predictions, targets = per_image(
         truth, [row | {"score": row["id"] / 100} for row in truth["annotations"]]
     )
-    evaluator = fed([found | {"labels": found["labels"] - 1} for found in predictions], targets)
-    notice = evaluator.compute().notices[0]
-    assert "too low by 1" in notice and "--" not in notice
-    assert de.evaluate(*evaluator.datasets()).metrics["AP"] == evaluator.compute().metrics["AP"] < 0.2
+    evaluator = fed([found | {key: change(found[key])} for found in predictions], targets)
+    result = evaluator.compute()
+    assert notice in result.notices[0] and "--" not in result.notices[0]
+    assert de.evaluate(*evaluator.datasets()).metrics["AP"] == result.metrics["AP"] < 0.2
 
 
 def test_a_negative_prediction_is_a_false_positive_with_its_place():
