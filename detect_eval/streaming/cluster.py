@@ -41,8 +41,8 @@ def evaluate_shards(
     except ImportError:
         raise ImportError('evaluate_shards needs Dask: pip install "dask[distributed]"') from None
     settings = Settings.checked(task, protocol, iou, max_dets, sigmas)
-    given = {"task": settings.task, "iou": settings.rules.iou, "max_dets": settings.rules.max_dets}
-    options = given | {"protocol": protocol} | ({"sigmas": settings.sigmas} if settings.sigmas else {})
+    options: dict[str, Any] = {"task": settings.task, "protocol": protocol, "sigmas": settings.sigmas}
+    options |= {"iou": settings.rules.iou, "max_dets": settings.rules.max_dets}
     if isinstance(shards, str | PathLike | Mapping) or not isinstance(shards, Iterable):
         raise InputError(f"shards must be a list of (truth, predictions) pairs, not {type(shards).__name__}.")
 

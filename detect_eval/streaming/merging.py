@@ -55,7 +55,7 @@ def merge_tables(shards: Sequence[MatchedShard], boxes: object) -> list[Matches]
 def _check_alike(shards: Sequence[MatchedShard]) -> None:
     if sum(len(shard.scores) for shard in shards) > MOST_PREDICTIONS:
         raise InputError(f"The shards hold more than {MOST_PREDICTIONS:,} predictions, the limit.")
-    filled = [(number, shard) for number, shard in enumerate(shards) if len(shard.images)]
+    filled = [(number, shard) for number, shard in enumerate(shards) if len(shard.area) or len(shard.scores)]
     for (first, one), (second, other) in pairwise(filled):
         if one.protocol != other.protocol:
             lack = "the sizes of its images, which its normalised boxes need"

@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 
 from detect_eval import overlap
 from detect_eval.dataset import Classes, Dataset, Images, Origin
-from detect_eval.errors import choose
-from detect_eval.joining import join
-from detect_eval.protocols import PROTOCOLS, Protocol
+from detect_eval.pipeline import joined_for, rules_for
+from detect_eval.protocols import Protocol
 from detect_eval.shapes import Poses
 
 
@@ -30,10 +29,7 @@ class Settings:
         max_dets: int | Iterable[int] | None,
         sigmas: ArrayLike | None,
     ) -> "Settings":
-        rules = choose(PROTOCOLS, protocol, "protocol")
-        task = rules.tasks[0] if task is None else task
-        choose(overlap.TASKS, task, "task")
-        rules = rules.for_task(task).with_options(iou, max_dets)
+        task, rules = rules_for(task, protocol, iou, max_dets)
         no_ids, no_rows = np.empty(0, np.int64), np.empty(0, np.int32)
         empty = Dataset(Origin(""), Images(no_ids), Classes(no_ids), no_rows, no_rows, np.empty((0, 4)))
         poses = overlap.prepare(empty, empty, task, sigmas=sigmas)[0].shapes
@@ -41,7 +37,5 @@ class Settings:
         return cls(task, rules, None if tolerances is None else tuple(tolerances.tolist()))
 
     def joined(self, truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
-        """Both sides, ready to match. Nothing is diagnosed: the caller has stated how they are to be read."""
-        return overlap.prepare(
-            *join(truth, predictions), self.task, sigmas=self.sigmas, size_from_box=self.rules.size_from_box
-        )
+        """Both sides, ready to match."""
+        return joined_for(truth, predictions, self.task, self.rules, self.sigmas)

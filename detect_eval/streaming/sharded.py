@@ -13,9 +13,7 @@ from detect_eval.dataset import Id
 from detect_eval.errors import InputError
 from detect_eval.evaluation import Evaluation
 from detect_eval.matching import Matcher, Matches
-from detect_eval.metrics import average_precision
 from detect_eval.metrics.curves import ROCCurve
-from detect_eval.metrics.slices import Subset
 from detect_eval.protocols import Protocol, SizeRange
 from detect_eval.roles import Roles
 from detect_eval.streaming.merging import merge_tables
@@ -64,6 +62,10 @@ class _MergedMatcher(Matcher):
         roles = Roles.under(protocol, truth, truth[np.arange(0)])
         self.roles = replace(roles, counts=absent, is_shared=absent, can_be_false=absent)
 
+    def match_all(self, thresholds: Sequence[float], sizes: Sequence[SizeRange]) -> list[Matches]:
+        is_matched = (tuple(thresholds), tuple(sizes)) == (self.protocol.iou, self.protocol.sizes)
+        return self.tables if is_matched else [self.match(thresholds, sizes)]
+
     def match(self, thresholds: Sequence[float], sizes: Sequence[SizeRange]) -> Matches:
         raise InputError(
             f"The shards were matched at IoU {thresholds_text(self.protocol.iou)}, and their boxes stayed on "
@@ -75,14 +77,9 @@ class ShardedEvaluation(Evaluation):
     """Every number is the one-machine number. Methods that need the boxes raise an InputError."""
 
     def __init__(self, shards: Sequence[MatchedShard]) -> None:
-        self.task, self.protocol = shards[0].task, shards[0].protocol
-        self.subset, self._rules_of_whole, self._answers = Subset(), self.protocol, {}
-        self.tables = merge_tables(shards, _LeftOnWorkers())
-        self.matcher = _MergedMatcher(self.tables, self.task, self.protocol)
-        self.truth, self.predictions = self.matcher.truth, self.matcher.predictions
-        self.class_scores = average_precision.score_classes(self.tables, self.protocol)
-        self._class_metrics = average_precision.named_metrics(self.class_scores, self.protocol)
-        self.metrics = average_precision.class_means(self._class_metrics)
+        task, protocol = shards[0].task, shards[0].protocol
+        matcher = _MergedMatcher(merge_tables(shards, _LeftOnWorkers()), task, protocol)
+        super().__init__(matcher.truth, matcher.predictions, task, protocol, matcher=matcher)
         self._shard_notices = [shard.notices for shard in shards]
 
     confusion = errors = error_labels = matches = box_regression = slice = slice_by = _refuse

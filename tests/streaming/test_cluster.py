@@ -128,6 +128,21 @@ def test_refusals(shards, message):
         evaluate_shards(shards, protocol="openimages")
 
 
+def test_normalised_shards_without_image_sizes(tmp_path, assert_same_numbers):
+    def written(folder, images):
+        for side, ending in [("truth", ""), ("found", " 0.5")]:
+            (tmp_path / folder / side).mkdir(parents=True)
+            for image in images:
+                width = 0.2 + 0.05 * image * bool(ending)
+                (tmp_path / folder / side / f"{image}.txt").write_text(
+                    f"{image % 2} 0.5 0.5 {width} 0.2{ending}\n"
+                )
+        return tuple(de.read(tmp_path / folder / side, format="yolo") for side in ("truth", "found"))
+
+    shards = [written("odd", [1, 11]), written("even", [0, 2, 10])]
+    assert_same_numbers(evaluate_shards(shards), de.evaluate(*written("all", [0, 1, 2, 10, 11])))
+
+
 def test_an_empty_first_shard(tied_scene, assert_same_numbers):
     scene = tied_scene(3)
     assert_same_numbers(
