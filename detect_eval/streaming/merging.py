@@ -55,18 +55,23 @@ def merge_tables(shards: Sequence[MatchedShard], boxes: object) -> list[Matches]
 def _check_alike(shards: Sequence[MatchedShard]) -> None:
     if sum(len(shard.scores) for shard in shards) > MOST_PREDICTIONS:
         raise InputError(f"The shards hold more than {MOST_PREDICTIONS:,} predictions, the limit.")
-    filled = [(number, shard) for number, shard in enumerate(shards) if len(shard.area) or len(shard.scores)]
-    for (first, one), (second, other) in pairwise(filled):
-        if one.protocol != other.protocol:
-            lack = "the sizes of its images, which its normalised boxes need"
-        elif one.has_verified_labels != other.has_verified_labels:
-            lack = "image-level labels, without which every class counts as verified"
-        else:
-            continue
-        raise InputError(
-            f"Shards {first} and {second} cannot be scored by the same rules: only one has {lack}. "
-            "Give them to every shard."
-        )
+    numbered = list(enumerate(shards))
+    with_rows = [(number, shard) for number, shard in numbered if len(shard.area) or len(shard.scores)]
+    # Even a shard without boxes would make one machine apply image-level labels to the whole.
+    with_labels = [(number, shard) for number, shard in numbered if shard.has_verified_labels]
+    _require_same([(at, shard.protocol) for at, shard in with_rows], "image sizes, for normalised boxes")
+    _require_same(
+        [(at, shard.has_verified_labels) for at, shard in with_rows + with_labels], "image-level labels"
+    )
+
+
+def _require_same(traits: Sequence[tuple[int, object]], lacking: str) -> None:
+    for (first, one), (second, other) in pairwise(traits):
+        if one != other:
+            raise InputError(
+                f"Shards {first} and {second} cannot be scored by the same rules: only one has {lacking}. "
+                "Give them to every shard."
+            )
 
 
 def _filled(parts: Iterable[NDArray[Any]], shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
