@@ -11,7 +11,7 @@ import numpy as np
 from detect_eval.compat import mask as maskUtils
 from detect_eval.compat.results import Annotation, UnknownImageError, complete
 from detect_eval.compat.sources import (
-    BoxResults,
+    PlainResults,
     Results,
     StoredFile,
     header_of,
@@ -45,7 +45,7 @@ class _OnDemand:
 
 def untouched_source(coco: Any) -> StoredFile | Results | None:
     """What a COCO was loaded from, as long as none of its dicts can have been edited or replaced."""
-    return getattr(coco, "_source", None) if _DICTS.isdisjoint(vars(coco)) else None
+    return coco._source if isinstance(coco, COCO) and _DICTS.isdisjoint(vars(coco)) else None
 
 
 class COCO:
@@ -136,7 +136,7 @@ class COCO:
 
         As in pycocotools, the dicts of a list are kept, not copied, and receive an id and an area.
         """
-        content: StoredFile | BoxResults | list[Annotation]
+        content: StoredFile | PlainResults | list[Annotation]
         if isinstance(resFile, str | os.PathLike):
             content = read_results(Path(resFile))
             if not isinstance(content.document, Records):

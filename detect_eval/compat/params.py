@@ -1,6 +1,7 @@
 """The settings of a COCOeval."""
 
 import copy
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,8 @@ def settle(params: Params) -> None:
 
 def _distinct(ids: Any) -> list[Any]:
     # Not np.unique, whose first call takes longer than a small evaluation.
-    return list(np.array(sorted(set(np.ravel(ids).tolist()))))
+    listed = list(ids) if isinstance(ids, Set) else ids
+    return list(np.array(sorted(set(np.ravel(listed).tolist()))))
 
 
 def snapshot(params: Params) -> Params:

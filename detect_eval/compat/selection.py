@@ -25,7 +25,7 @@ def has_own_lookup(coco: Any) -> bool:
     names = "getAnnIds", "loadAnns", "annToRLE"
     if isinstance(coco, COCO):
         return any(is_overridden(coco, name) for name in names)
-    return any(getattr(getattr(coco, name), "__module__", None) != "pycocotools.coco" for name in names)
+    return any(getattr(getattr(coco, name, None), "__module__", None) != "pycocotools.coco" for name in names)
 
 
 def selected_dicts(coco: Any, params: Params) -> list[Annotation]:

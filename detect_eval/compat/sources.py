@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from detect_eval.compat.file_text import count_colons, first_record, hold
 from detect_eval.compat.results import Annotation, add_box_outlines, complete, measured_key
@@ -14,12 +16,17 @@ from detect_eval.dataset import Shapes
 from detect_eval.errors import InputError
 from detect_eval.formats.coco import RESULT
 from detect_eval.formats.coco_shapes import GEOMETRY
-from detect_eval.formats.columns import INTEGER, NUMBER, Records
+from detect_eval.formats.columns import INTEGER, NUMBER, RAGGED, Records
 from detect_eval.formats.json_document import read_document
 from detect_eval.formats.json_source import JsonSource
+from detect_eval.shapes import Poses
 
 ANNOTATION = RESULT | {"id": INTEGER, "area": NUMBER, "iscrowd": NUMBER, "num_keypoints": NUMBER}
 SHAPE_KEYS = {"segm": "segmentation", "keypoints": "keypoints"}
+_PLAIN_LAYOUTS = {
+    "bbox": RESULT,
+    "keypoints": {"image_id": INTEGER, "category_id": INTEGER, "keypoints": RAGGED, "score": NUMBER},
+}
 _SECTIONS = {"annotations": ANNOTATION, "images": {"id": INTEGER}, "categories": {"id": INTEGER}}
 
 
@@ -92,45 +99,57 @@ def _annotations(document: Records | dict[str, Records]) -> Records | None:
 
 
 @dataclass(frozen=True, eq=False)
-class BoxResults:
-    """A file of results whose columns hold all that it says, so that its text need not be kept."""
+class PlainResults:
+    """A file of boxes or poses whose columns hold all that it says, so that its text need not be kept."""
 
     name: str
     document: Records
-    measured_key = "bbox"
+    measured_key: str
+    poses: Poses | None
 
-    def __deepcopy__(self, memo: object) -> "BoxResults":
+    @classmethod
+    def read(cls, source: JsonSource) -> "PlainResults | None":
+        first = first_record(source)
+        task = "keypoints" if "keypoints" in first else "bbox"
+        layout = _PLAIN_LAYOUTS[task]
+        # Columns would turn whole pixels into floats.
+        if first.keys() != layout.keys() or not (
+            isinstance(first[task], list) and float in map(type, first[task])
+        ):
+            return None
+        records = read_document(source, layout, {})
+        if (
+            not isinstance(records, Records)
+            or any(column.marks is not None for column in records.columns.values())
+            or np.isnan(records.number_pool.sum())  # lists within lists
+            or count_colons(source) != len(layout) * records.count  # a record has another key
+        ):
+            return None
+        return cls(source.name, records, task, cast(Poses | None, GEOMETRY[task].read(records)))
+
+    def __deepcopy__(self, memo: object) -> "PlainResults":
         return self
 
     def dicts(self) -> list[Annotation]:
-        columns = [self.document.columns[key].values for key in RESULT]
-        rows = zip(
-            *((values if values.shape[1] > 1 else values[:, 0]).tolist() for values in columns), strict=True
-        )
-        return [dict(zip(RESULT, row, strict=True)) for row in rows]
+        columns = {key: column.values for key, column in self.document.columns.items()}
+        if self.poses:
+            columns["keypoints"] = self.poses.values[
+                self.poses.starts[:, None] + np.arange(3 * self.poses.joints)
+            ]
+        lists = [(values if values.shape[1] > 1 else values[:, 0]).tolist() for values in columns.values()]
+        return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
-    def geometry(self, task: str) -> tuple[Records, None] | None:
-        return (self.document, None) if task == "bbox" else None
+    def geometry(self, task: str) -> tuple[Records, Poses | None] | None:
+        return (self.document, self.poses) if task == self.measured_key else None
 
 
 def read_data_set(path: Path) -> StoredFile:
     return StoredFile(hold(JsonSource.of_file(path)))
 
 
-def read_results(path: Path) -> StoredFile | BoxResults:
+def read_results(path: Path) -> StoredFile | PlainResults:
     source = JsonSource.of_file(path)
-    first = first_record(source)
-    # Columns would turn a box of whole pixels into floats.
-    has_floats = isinstance(box := first.get("bbox"), list) and float in map(type, box)
-    if has_floats and first.keys() == RESULT.keys():
-        records = read_document(source, RESULT, {})
-        if (
-            isinstance(records, Records)
-            and all(column.marks is None for column in records.columns.values())
-            and count_colons(source) == len(RESULT) * records.count  # so no record has another key
-        ):
-            return BoxResults(source.name, records)
-    return StoredFile(hold(source))
+    return PlainResults.read(source) or StoredFile(hold(source))
 
 
 def header_of(dataset: Mapping[str, Any]) -> dict[str, Any]:
@@ -150,7 +169,7 @@ class Results:
     """What `loadRes` was given, with what it takes over from the ground truth."""
 
     truth: StoredFile | dict[str, Any]
-    content: StoredFile | BoxResults | list[Annotation]
+    content: StoredFile | PlainResults | list[Annotation]
     """A list holds the caller's own dicts, which are complete but for the outlines of boxes."""
     measured_key: str | None
 

@@ -108,10 +108,11 @@ def test_results_of_an_unknown_image_are_refused_on_loading(as_files, stray, tmp
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("last", [{}, {"note": "kept"}, {"score": 1}])
-def test_results_keep_all_that_their_file_says(last, encoding, tmp_path, monkeypatch):
+@pytest.mark.parametrize("task", ["bbox", "keypoints"])
+def test_results_keep_all_that_their_file_says(task, last, encoding, tmp_path, monkeypatch):
     monkeypatch.setattr("detect_eval.compat.file_text.BYTES_PER_TASK", 512)
     monkeypatch.setattr("detect_eval.compat.file_text.BYTES_IN_CACHE", 128)
-    truth, results = scene()
+    truth, results = scene(task)
     results[-1].update(last)
     paths = saved(tmp_path, truth, results)
     expected = [coco.anns for coco in loaded(THEIRS, *paths)]

@@ -168,6 +168,12 @@ def test_quirks_are_followed(quirk, task, tmp_path):
         assert_same(finish(evaluator(compat, *inputs, task)), expected)
 
 
+def test_ids_may_be_a_set():
+    content = scene()
+    expected = finish(evaluator(THEIRS, *content, catIds=[1, 3]))
+    assert_same(finish(evaluator(compat, *content, catIds={3, 1})), expected)
+
+
 def test_a_lone_hit_has_pycocotools_precision():
     content = truth_of([0, 0, 9, 9]), [prediction([0, 0, 9, 9])]
     assert agree(lambda api: finish(evaluator(api, *content)))["precision"].max() == 1 - 2**-52
