@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from detect_eval.dataset import Role
-from detect_eval.errors import plural, show_some
+from detect_eval.errors import plural, show, show_some
 from detect_eval.formats.geometry import look_normalized, misfits, only_fit
 from detect_eval.formats.options import flag
+from detect_eval.joining.classes import simplified_name
 from detect_eval.matching import Outcomes
 from detect_eval.protocols import Protocol
 from detect_eval.roles import has_verified_labels
@@ -81,6 +82,20 @@ def _unused_ignore_flags(outcomes: Outcomes, protocol: Protocol) -> str | None:
         f"The {protocol.name} protocol does not use the flags ignore and difficult, so it counts "
         f"{plural(flagged, 'flagged object')} like any other. The VOC protocols leave them out."
     )
+
+
+def _similar_class_names(outcomes: Outcomes, protocol: Protocol) -> str | None:
+    classes = outcomes.truth.classes
+    first: dict[str, str] = {}
+    if classes.has_ids:  # a list of categories is deliberate, but a name typed for each box may slip
+        return None
+    for name in classes.labels[: len(classes) - classes.unlisted].tolist():
+        if (other := first.setdefault(simplified_name(name), name)) != name:
+            return (
+                f"The ground truth has both {show(other)} and {show(name)}, which are scored as two classes. "
+                "If they are one, merge them with --truth-class-map."
+            )
+    return None
 
 
 def _no_verified_labels(outcomes: Outcomes, protocol: Protocol) -> str | None:
@@ -174,6 +189,7 @@ _CHECKS: list[Callable[[Outcomes, Protocol], str | None]] = [
     _images_without_predictions,
     _unused_ignore_flags,
     _no_verified_labels,
+    _similar_class_names,
     _classes_without_truth,
     _negative_sizes,
     _beyond_every_size,

@@ -34,8 +34,9 @@ def class_readings(
     classes = truth.classes
     listed = len(classes) - classes.unlisted
     used = np.flatnonzero(np.bincount(predictions.label, minlength=len(classes)))
+    by_name = predictions.reading.paired_by_name
     stated = predictions.reading.stated | (truth.reading.stated - {"names"})
-    is_settled = bool(stated & {"class_offset", "class_map", "names"})
+    is_settled = bool(stated & {"class_offset", "class_map"}) or ("names" in stated and by_name)
     name = predictions.origin.name
     # A prediction for a class that the truth lacks, or for an unused class 0, is itself a sign.
     is_void = (np.arange(len(classes)) >= listed) | (classes.ids == 0)
@@ -53,7 +54,7 @@ def class_readings(
             HIGHEST_CHANCE
         )
 
-    if not predictions.reading.paired_by_name and classes.ids.dtype != object:
+    if not by_name and classes.ids.dtype != object:
         offset = predictions.reading.class_offset
         for shift in (1, -1):
             table = _or_itself(locate(classes.ids + shift, classes.ids[:listed]))

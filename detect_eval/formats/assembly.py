@@ -1,5 +1,6 @@
 """Builds a Dataset's parts from what readers find: cells of text, names and per-image lists of shapes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -42,11 +43,11 @@ def coded(cells: Sequence[Any] | NDArray[Any], origin: Origin, what: str) -> tup
             distinct, codes = factorized(cells.astype(np.int64, copy=False))
             return distinct.tolist(), codes
         cells = cells.tolist()
-    code_of: dict[Any, int] = {}
     try:
-        codes = np.array([code_of.setdefault(cell, len(code_of)) for cell in cells], np.int32)
+        code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
     except TypeError:
         raise InputError(f"{origin.name}: each {what} must be one number or name, not a list.") from None
+    codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
     ids: dict[Id, int] = {}
     merged = []
     for code, cell in enumerate(code_of):
@@ -94,13 +95,17 @@ def named_images(names: Sequence[str], sizes: Floats | None = None, listed: bool
     return Images(np.array(ids, object), np.array(names, object), sizes, listed, has_ids=False)
 
 
+def image_name(stem: str, written: str) -> str:
+    """The name of a label file's image. The file's own stem leads, since the name inside it goes stale."""
+    return stem + written[len(without_extension(written)) :] if without_extension(stem) == stem else stem
+
+
 def image_sizes(cells: Sequence[Any]) -> Floats:
     """(images, 2) from alternating widths and heights. NaN unless both are usable."""
-    try:
-        sizes = np.array(cells, float)
-    except (TypeError, ValueError, OverflowError):
-        sizes = np.array([as_flag(cell, otherwise=np.nan) for cell in cells], float)
-    sizes = sizes.reshape(-1, 2)
+    texts = list(map(str, cells))
+    # No image is 1.920 pixels wide, so that mark groups thousands.
+    sides = {text: number_in(re.sub(r"^\s*(\d)[.,](\d{3})\s*$", r"\1\2", text)) for text in set(texts)}
+    sizes = np.array([sides[text] for text in texts], float).reshape(-1, 2)
     sizes[~((sizes > 0) & (sizes <= LONGEST_IMAGE_SIDE)).all(axis=1)] = np.nan
     return sizes
 
@@ -117,13 +122,14 @@ def finite(numbers: Floats, origin: Origin, what: str, limit: float = LARGEST_CO
 
 def flags(cells: Sequence[Any] | NDArray[Any], origin: Origin, what: str) -> Flags:
     """True or false however it is spelled. Blank is false, and so is Open Images' -1 for unknown."""
-    texts = [str(cell) for cell in cells]
+    texts = list(map(str, cells))
     meaning = {}
     for text in dict.fromkeys(texts):
         meaning[text] = 0 if text.strip() in ("", "None", "nan", "Unspecified") else as_flag(text)
         if meaning[text] not in (-1, 0, 1):
             raise origin.error(texts.index(text), f"{what} is {show(text)}. It must be 0 or 1.")
-    return np.array([meaning[text] == 1 for text in texts], bool)
+    is_set = {text: value == 1 for text, value in meaning.items()}
+    return np.fromiter(map(is_set.__getitem__, texts), bool, len(texts))
 
 
 def scores_of(cells: Sequence[Any] | NDArray[Any], origin: Origin) -> tuple[Floats | None, dict[Role, str]]:
@@ -165,7 +171,7 @@ class Collector:
     def __post_init__(self) -> None:
         self._images: list[tuple[str, str, str]] = []
         self._sizes: list[Any] = []
-        self._rows: list[tuple[int, int, Any, Any, Any]] = []
+        self._cells: list[Any] = []  # flat, since many small tuples keep the garbage collector busy
         self._corners: list[Any] = []
 
     def add_image(self, place: str, name: str, width: Any, height: Any, alias: str | None = None) -> None:
@@ -176,13 +182,13 @@ class Collector:
         self, number: int, label: Any, corners: Sequence[Any], score: Any = None, ignore: Any = None
     ) -> None:
         """Corners may still be text. `number` is the shape's place in the last image, from 1."""
-        self._rows.append((len(self._images) - 1, number, label, score, ignore))
+        self._cells += (len(self._images) - 1, number, label, score, ignore)
         self._corners += corners
 
     def dataset(self) -> Dataset:
         """With the boxes as corners."""
         places, names, aliases = zip(*self._images, strict=True) if self._images else [()] * 3
-        image, numbers, labels, scores, ignore = zip(*self._rows, strict=True) if self._rows else [()] * 5
+        image, numbers, labels, scores, ignore = (self._cells[at::5] for at in range(5))
         first: dict[str, int] = {}
         for at, name in enumerate(names):
             if first.setdefault(name, at) != at:
@@ -202,7 +208,7 @@ class Collector:
         corners = parse_numbers(
             self._corners, lambda at, why: origin.error(at // 4, f"{BOX_CELLS[at % 4]} {why}")
         )
-        if scores and all(score is None for score in scores):
+        if scores and scores.count(None) == len(scores):
             score, unfit = None, lacking_scores(self.name, 'Give each object a "score"')
         else:
             score, unfit = scores_of(scores, origin)

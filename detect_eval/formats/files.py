@@ -42,15 +42,16 @@ def _unpacked(packed: bytes, path: str | Path) -> bytes:
     import io
     import zlib
 
-    limit = min(max(HIGHEST_COMPRESSION * len(packed), ALWAYS_UNPACKED_BYTES), LARGEST_UNPACKED_BYTES)
-    unpacked = io.BytesIO()
+    stream, unpacked = io.BytesIO(packed), io.BytesIO()
     try:
-        with gzip.open(io.BytesIO(packed)) as file:
+        with gzip.open(stream) as file:
             while block := file.read(1 << 22):
-                if unpacked.write(block) and unpacked.tell() > limit:
+                unpacked.write(block)
+                limit = max(HIGHEST_COMPRESSION * stream.tell(), ALWAYS_UNPACKED_BYTES)
+                if unpacked.tell() > min(limit, LARGEST_UNPACKED_BYTES):
                     raise InputError(
-                        f"{path} unpacks to more than the limit of {limit >> 20:,} MiB for a file of its "
-                        "size. If that is right, unpack it first."
+                        f"{path} unpacks to more than the limit of {HIGHEST_COMPRESSION} times its size, or "
+                        f"{LARGEST_UNPACKED_BYTES >> 30} GiB. If that is right, unpack it first."
                     )
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is a damaged gzip file: {error}. Write or copy it again.") from None
@@ -89,7 +90,8 @@ def expecting(place: str, kind: str) -> Iterator[None]:
 
 def suffix_of(path: str) -> str:
     """Lower case, and without .gz."""
-    return os.path.splitext(path.lower().removesuffix(".gz"))[1]  # noqa: PTH122
+    _, dot, suffix = path.lower().removesuffix(".gz").rpartition(".")
+    return dot + suffix if dot and "/" not in suffix else ""
 
 
 def is_companion(path: str) -> bool:

@@ -7,15 +7,16 @@ import numpy as np
 from detect_eval.dataset import TO_XYWH, Floats
 
 LARGEST_FRACTION = 1.5  # a normalised box may reach past its image
+SAMPLED_ROWS = 2000
 TOLERATED_SPILL = 0.1  # of the box's own side
 FITTING_SHARE, RULED_OUT_SHARE, LEAST_EVIDENCE = 0.02, 0.1, 3
 
 
 def look_normalized(numbers: Floats) -> bool:
-    """Whether these are too small to be pixels."""
-    if not numbers.size or abs(numbers[0]).max() > LARGEST_FRACTION:
-        return False
-    return bool(abs(numbers).max() <= LARGEST_FRACTION and (numbers % 1).any())
+    """Whether these rows, but for a few wild ones, are too small to be pixels."""
+    sample = numbers[:: len(numbers) // SAMPLED_ROWS + 1]
+    is_small = (abs(sample) <= LARGEST_FRACTION).all(axis=1)
+    return bool(is_small.sum() >= 0.9 * len(sample) and (sample[is_small] % 1).any())
 
 
 def misfits(numbers: Floats, box_format: str, sizes: Floats | float) -> int:

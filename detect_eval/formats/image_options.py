@@ -1,23 +1,21 @@
 """The options about images: their folder, their sizes, and a subset to score."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from detect_eval.dataset import Dataset, Floats, Images, Rows
+from detect_eval.dataset import Dataset, Images, Rows
 from detect_eval.errors import InputError, show, show_some
 from detect_eval.formats.assembly import LONGEST_IMAGE_SIDE, image_sizes, named_images
-from detect_eval.formats.files import files_under, tracked
+from detect_eval.formats.files import files_under
 from detect_eval.formats.headers import find_header
+from detect_eval.formats.image_headers import measure
 from detect_eval.formats.options import Options
 from detect_eval.formats.side_files import called, cells_of, content_of
 from detect_eval.ids import AMBIGUOUS, as_id, id_array, locate, locate_images, locate_names, without_extension
-
-EXIF_ORIENTATION, QUARTER_TURNS = 0x0112, (5, 6, 7, 8)
 
 
 def apply(dataset: Dataset, options: Options) -> Dataset:
@@ -69,31 +67,9 @@ def with_images(dataset: Dataset, known: Images, source: str | Path, as_image_se
     lacking = np.flatnonzero(np.isnan(sizes[:, 0]) & (index >= 0))
     found = known[index[lacking]]
     sizes[lacking] = (
-        _measured(Path(source), found.texts, dataset.normalized) if found.sizes is None else found.sizes
+        measure(Path(source), found.texts, dataset.normalized) if found.sizes is None else found.sizes
     )
     return replace(dataset, images=replace(own, sizes=sizes))
-
-
-def _measured(folder: Path, names: Sequence[str], are_needed: bool) -> Floats:
-    """Sizes from the files' headers, as a viewer shows them: turned where EXIF says so."""
-    from PIL import Image
-
-    sizes = np.full((len(names), 2), np.nan)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about pixels and other tags, which are not read
-        for at, name in enumerate(tracked(names, f"Measuring {folder}")):
-            try:
-                with Image.open(f"{folder}/{name}") as image:
-                    # getexif would decode a whole PNG in search of a tag. Pillow turns a TIFF's size itself.
-                    turned = "exif" in image.info and image.getexif().get(EXIF_ORIENTATION) in QUARTER_TURNS
-                    sizes[at] = image.size[::-1] if turned else image.size
-            except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-                if are_needed:
-                    raise InputError(
-                        f"{folder / name}: its size cannot be read: {error}. "
-                        "Replace it, or pass --image-sizes."
-                    ) from None
-    return sizes
 
 
 def _stated_sizes(option: Any) -> Images:
@@ -114,7 +90,7 @@ def _stated_sizes(option: Any) -> Images:
     for name, size in content:
         pair = [size.get("width"), size.get("height")] if isinstance(size, Mapping) else size
         is_pair = isinstance(pair, list | tuple | np.ndarray) and len(pair) == 2
-        width, height = image_sizes([str(side) for side in pair])[0] if is_pair else (np.nan, np.nan)
+        width, height = image_sizes(list(pair))[0] if is_pair else (np.nan, np.nan)
         if as_id(name) is None or np.isnan(width):
             raise InputError(
                 f"{where}: the size of {show(name)} is {show(size)}. Give each image a width and a height "

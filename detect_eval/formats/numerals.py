@@ -35,6 +35,17 @@ def number_in(text: str) -> float | None:
         return values.pop() if len(values) == 1 else None
 
 
+def doubtful_thousands(cells: Sequence[Any], numbers: Floats) -> int | None:
+    """The first cell like "1.234" among larger whole numbers, if no other cell has a decimal point."""
+    small = np.flatnonzero((numbers >= 1) & (numbers < 10)).tolist()
+    doubtful = [
+        at for at in small if isinstance(cells[at], str) and re.fullmatch(r"\s*\d\.\d{3}\s*", cells[at])
+    ]
+    if doubtful and numbers.max() >= 10 and sum("." in str(cell) for cell in cells) == len(doubtful):
+        return int(doubtful[0])
+    return None
+
+
 def parse_numbers(cells: Sequence[Any], fault: Callable[[int, str], InputError]) -> Floats:
     """Cells that belong together, so that "0,5" in one says what "1,234" means in another."""
     try:

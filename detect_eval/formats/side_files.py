@@ -101,7 +101,8 @@ def read_class_map(option: Any) -> dict[Id, Id]:
     where = called(option, "class_map")
     content, is_text = content_of(option)
     if is_text:
-        pairs = [cells_of(line) for line in content if line and not line.startswith("#")]
+        rows = (cells_of(line) for line in content if not line.startswith(("#", "sep=")))
+        pairs = [cells for row in rows if (cells := [cell for cell in row if cell])]
     else:
         pairs = [list(pair) for pair in content.items()] if isinstance(content, Mapping) else [[content]]
     mapping: dict[Id, Id] = {}
@@ -113,4 +114,6 @@ def read_class_map(option: Any) -> dict[Id, Id]:
         source, target = (class_key(value, where) for value in pair)
         if mapping.setdefault(source, target) != target:
             raise InputError(f"{where} maps {show(source)} twice. Keep one.")
+    if is_text and not mapping:
+        raise InputError(f"{where} is empty. Give a class and what it becomes on each line.")
     return mapping

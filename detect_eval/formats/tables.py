@@ -13,7 +13,7 @@ from detect_eval.errors import InputError, show, show_some
 from detect_eval.formats import assembly
 from detect_eval.formats.completion import complete
 from detect_eval.formats.headers import Header, box_columns, find_header, simplified
-from detect_eval.formats.numerals import parse_numbers
+from detect_eval.formats.numerals import doubtful_thousands, parse_numbers
 from detect_eval.formats.options import Options
 from detect_eval.ids import id_array
 
@@ -155,9 +155,16 @@ def _boxes(cells: list[Cells], names: list[object], origin: Origin) -> Floats:
     else:
         table = np.stack(cells, axis=1)
     if table.dtype.kind not in "iuf":
-        table = parse_numbers(
-            table.ravel().tolist(), lambda at, why: origin.error(at // 4, f"{show(names[at % 4])} {why}")
-        )
+
+        def fault(at: int, cause: str) -> InputError:
+            return origin.error(at // 4, f"{show(names[at % 4])} {cause}")
+
+        texts = table.ravel().tolist()
+        table = parse_numbers(texts, fault)
+        if (at := doubtful_thousands(texts, table)) is not None:
+            raise fault(
+                at, f"is {show(texts[at])}, whose point may group thousands. Remove it, or add a digit."
+            )
     return assembly.finite(np.array(table, float, order="C").reshape(-1, 4), origin, "box")
 
 

@@ -76,8 +76,8 @@ def share_classes(truth: Dataset, predictions: Dataset) -> tuple[Dataset, Datase
     return replace(truth, classes=known), replace(predictions, classes=known, label=label, reading=reading)
 
 
-def _simplified(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", name).casefold())
+def simplified_name(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _located(truth: Dataset, keys: list[Key]) -> Rows:
@@ -94,12 +94,12 @@ def _located(truth: Dataset, keys: list[Key]) -> Rows:
     for at, name in enumerate(names):
         if name is not None:
             exact.setdefault(name, []).append(at)
-            loose.setdefault(_simplified(name), []).append(at)
+            loose.setdefault(simplified_name(name), []).append(at)
     has_objects = np.bincount(truth.label, minlength=len(known)) > 0
     for at, (id_, name) in enumerate(keys):
         if name is None:
             continue
-        namesakes = exact.get(name) or loose.get(_simplified(name), [])
+        namesakes = exact.get(name) or loose.get(simplified_name(name), [])
         if not namesakes:
             # A name that is only a number, or a class of the truth that has none, still pairs by id.
             keeps_id = index[at] >= 0 and (id_ == name or names[index[at]] is None)

@@ -44,23 +44,14 @@ def run(
         dataset = mapped(read(source, **keywords, **image_keywords))
         if dataset.score is None:
             check_truth(dataset)
-        inputs = [dataset]
     else:
-        inputs = [read(truth, role="truth", **truth_keywords, **image_keywords)]
-        inputs.append(read(source, truth=inputs[0], **keywords))
-        dataset = join(*inputs)[1]
-    if dataset.normalized:
-        raise lacking_size(dataset if len(dataset) else inputs[0])
-    if out.exists():
-        given = [
-            source,
-            truth,
-            *vars(reading).values(),
-            *(name for side in inputs for name in side.origin.files),
-        ]
-        paths = [Path(path) for path in given if isinstance(path, str | Path)]
-        if any(path.exists() and path.samefile(out) for path in paths):
-            raise InputError(f"{out} is an input. Choose another --out.")
+        objects = read(truth, role="truth", **truth_keywords, **image_keywords)
+        dataset = join(objects, read(source, truth=objects, **keywords))[1]
+    if dataset.normalized and len(dataset):
+        raise lacking_size(dataset)
+    given = [Path(path) for path in (source, truth, *vars(reading).values()) if isinstance(path, str | Path)]
+    if out.exists() and any(path.exists() and _holds(path, out) for path in given):
+        raise InputError(f"{out} is an input, or lies among the inputs. Choose another --out.")
 
     with replacing(out) as path, path.open("w", encoding="ascii") as file:
         if truth is not None or (
@@ -71,6 +62,9 @@ def run(
             coco_writer.write_data_set(dataset, file)
     for note in dataset.notes:
         print(f"Notice: {printable(note)}")
-    print(
-        f"Wrote {plural(len(dataset), 'box')} in {plural(len(dataset.images), 'image')} to {printable(out)}"
-    )
+    boxes = f"{plural(len(dataset), 'box')} {'without' if dataset.score is None else 'with'} scores"
+    print(f"Wrote {boxes} in {plural(len(dataset.images), 'image')} to {printable(out)}")
+
+
+def _holds(source: Path, file: Path) -> bool:
+    return any(map(source.samefile, [file, *file.resolve().parents]))

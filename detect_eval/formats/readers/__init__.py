@@ -57,7 +57,12 @@ def _by_default(files: Files, options: Options) -> str:
         return "coco"
     if files.suffix in (".csv", ".tsv") or options.columns is not None:
         return "csv"
-    raise _unknown_format(files.name, f"it starts with {show(files.head[:40])}", options)
+    raise _unknown_content(files, options)
+
+
+def _unknown_content(files: Files, options: Options) -> InputError:
+    cause = f"its text starts with {show(files.head[:40])}" if files.head else "it is empty"
+    return _unknown_format(files.paths[0], cause, options)
 
 
 def _unknown_format(name: object, cause: str, options: Options) -> InputError:
@@ -84,6 +89,10 @@ def _in_folder(folder: Path, options: Options) -> tuple[str, Files]:
     if len(found) > 1:  # an export's notes and lists of images are no second format
         found = [entry for entry in found if entry[1].head and not all(map(is_companion, entry[1].relative))]
     if not found:
+        if len(groups) == 1 and len(groups[0].paths) == 1:
+            return _by_default(groups[0], options), groups[0]
+        if groups:
+            raise _unknown_content(groups[0], options)
         raise _unknown_format(folder, f"it holds {show_some(by_suffix) or 'no'} files", options)
     if len(found) > 1:
         held = " and ".join(f"{format} ({files.relative[0]})" for format, files in found)

@@ -52,6 +52,8 @@ def recognises(files: Files) -> bool:
         or not (lines := _first_lines(files.head))
     ):
         return False
+    if files.suffix in (".json", ".xml"):
+        return False
     at, separator, _ = _header_line(lines)
     header = find_header(_cells(lines[at], separator))
     return bool(header.keys() & {"image id", "image name"}) and box_columns(header) is not None
@@ -100,8 +102,10 @@ def _rows(
             for row in reader:
                 line = reader.line_num + skipped
                 if len(row) != width:
-                    if row and row[0].startswith("#"):
+                    if row and row[0].startswith(("#", "```")):
                         continue
+                    if len(row) == 1 and row[0].strip():
+                        raise InputError(f"{name}: line {line}, {show(row[0])}, is not a row. Remove it.")
                     if "".join(row[width:]).strip():
                         raise InputError(
                             f"{name}: line {line} has {len(row)} cells under {width} columns. "

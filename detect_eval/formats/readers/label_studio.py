@@ -23,7 +23,8 @@ UNBOXED = ("keypointlabels", "brushlabels", "ellipselabels", "keypoint", "brush"
 
 def recognises(files: Files) -> bool:
     marks = ('"from_name"', '"original_width"', '"completed_by"', '"total_annotations"')
-    return files.head.startswith(("[", "{")) and any(mark in files.head for mark in marks)
+    head = files.head
+    return head.startswith(("[", "{")) and '"category_id"' not in head and any(mark in head for mark in marks)
 
 
 def read(files: Files, options: Options) -> Dataset:

@@ -1,22 +1,22 @@
 """LabelMe JSON, a file an image. Polygons with one label and group are one object."""
 
+import re
 from math import dist
 from typing import Any
 
 from detect_eval.dataset import Dataset
-from detect_eval.formats.assembly import Collector, number
+from detect_eval.formats.assembly import Collector, image_name, number
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files, expecting, is_companion, parse_json
 from detect_eval.formats.geometry import bounds
 from detect_eval.formats.options import Options
-from detect_eval.ids import without_extension
 
 SUFFIXES = (".json",)
 WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
 
 def recognises(files: Files) -> bool:
-    return files.head.startswith("{") and any(f'"{key}"' in files.head for key in ("shapes", "imageData"))
+    return files.head.startswith("{") and bool(re.search(r'"(shapes|imageData)"\s*:', files.head))
 
 
 def read(files: Files, options: Options) -> Dataset:
@@ -27,10 +27,13 @@ def read(files: Files, options: Options) -> Dataset:
             if "shapes" not in content and files.is_folder and is_companion(path):
                 continue
             written = str(content.get("imagePath") or "")
-            name = (
-                stem + written[len(without_extension(written)) :] if without_extension(stem) == stem else stem
+            found.add_image(
+                path,
+                image_name(stem, written),
+                content.get("imageWidth"),
+                content.get("imageHeight"),
+                written,
             )
-            found.add_image(path, name, content.get("imageWidth"), content.get("imageHeight"), written)
             shapes = list(content["shapes"] or [])
         _add_shapes(found, shapes, path)
     return complete(found.dataset(), options, "xyxy", certainty="fixed")

@@ -2,12 +2,11 @@
 
 from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, show
-from detect_eval.formats.assembly import Collector
+from detect_eval.formats.assembly import Collector, image_name
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files
 from detect_eval.formats.options import Options
 from detect_eval.formats.xml_files import parse_xml, root_tag
-from detect_eval.ids import without_extension
 
 SUFFIXES = (".xml",)
 
@@ -27,12 +26,10 @@ def read(files: Files, options: Options) -> Dataset:
             raise InputError(
                 f"{path} is not Pascal VOC: it holds {show(root.tag)}, not 'annotation'. Move it."
             )
-        # The file's own name leads, since <filename> goes stale when images are renamed.
         written = (root.findtext("filename") or "").strip()
-        name = stem + written[len(without_extension(written)) :] if without_extension(stem) == stem else stem
         size = root.find("size")
         width, height = (None, None) if size is None else (size.findtext("width"), size.findtext("height"))
-        found.add_image(path, name, width, height, written)
+        found.add_image(path, image_name(stem, written), width, height, written)
         for number, entry in enumerate(root.findall("object"), 1):
             if (box := entry.find("bndbox")) is None:
                 raise InputError(f"{path}: object {number} has no <bndbox>. Give it one, or remove it.")

@@ -9,7 +9,7 @@ from detect_eval.errors import InputError
 from detect_eval.formats.assembly import whole_number
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files
-from detect_eval.formats.geometry import FITTING_SHARE, LARGEST_FRACTION, look_normalized, misfits, only_fit
+from detect_eval.formats.geometry import FITTING_SHARE, LARGEST_FRACTION, misfits, only_fit
 from detect_eval.formats.options import Options
 from detect_eval.formats.side_files import YAML_SUFFIXES
 from detect_eval.formats.text_rows import TextRows, first_row, read_rows
@@ -24,8 +24,7 @@ def recognises(files: Files) -> bool:
     row = first_row(files)
     if row is None or whole_number(row[0]) is None:
         return False
-    # Further numbers may be keypoints' visibilities, and NaN is for the reader to report.
-    return not any(abs(number) > LARGEST_FRACTION for number in row[1][:5])
+    return sum(abs(number) > LARGEST_FRACTION for number in row[1][:4]) < 2
 
 
 def read(files: Files, options: Options) -> Dataset:
@@ -57,9 +56,7 @@ def _is_yolo(rows: TextRows, project: Project, options: Options) -> bool:
         return True
     from detect_eval.formats.readers import text
 
-    if text.has_header(rows) or (
-        abs(numbers).max() > LARGEST_FRACTION and not look_normalized(np.median(numbers, axis=0)[None])
-    ):
+    if text.has_header(rows) or np.median(abs(numbers).max(axis=1)) > LARGEST_FRACTION:
         return False
     own = options.box_format or "cxcywh"
     counts = {"yolo": misfits(numbers[:, :4], own, 1)}
