@@ -95,6 +95,8 @@ def accumulate(
     every_threshold: uint64_t = (1 << thresholds) - 1
     hits = cython.declare(int64_t[64])
     point_reached = cython.declare(int64_t[64])
+    hits_scored = cython.declare(int64_t[64])
+    point_scored = cython.declare(int64_t[64])
     # Most false positives are so at every threshold, and cost one count for each size range.
     false_everywhere = cython.declare(int64_t[4])
     false_in_lane = cython.declare(int64_t[64])
@@ -109,6 +111,8 @@ def accumulate(
         for label in range(starts.shape[0] - 1):
             memset(hits, 0, cython.sizeof(hits))
             memset(point_reached, 0, cython.sizeof(point_reached))
+            memset(hits_scored, 0, cython.sizeof(hits_scored))
+            memset(point_scored, 0, cython.sizeof(point_scored))
             memset(false_everywhere, 0, cython.sizeof(false_everywhere))
             memset(false_in_lane, 0, cython.sizeof(false_in_lane))
             for size in range(sizes):
@@ -153,13 +157,20 @@ def accumulate(
                                 hits_by_cap[label, cap, size, level] += 1
                                 while hits[lane] >= needed[size, point_reached[lane] + 1]:
                                     point_reached[lane] += 1
-                                    if wants_score:
-                                        point = point_reached[lane]
-                                        point_score[label, size, level, point] = scores[ranked[first + at]]
                                 shown: int64_t = hits[lane] + false_in_lane[lane] + false_everywhere[size]
                                 precision: cython.double = hits[lane] / (shown + epsilon)
                                 best: cython.p_double = cython.address(envelope[thresholds * size + level, 0])
                                 best[point_reached[lane]] = max(best[point_reached[lane]], precision)
+                # A loop of its own, because a test in the one above slows every evaluation.
+                for at in range(count if wants_score else 0):
+                    for size in range(sizes if true_lanes[at] else 0):
+                        for level in range(thresholds):
+                            lane = 16 * size + level
+                            hits_scored[lane] += true_lanes[at] >> lane & 1
+                            while hits_scored[lane] >= needed[size, point_scored[lane] + 1]:
+                                point_scored[lane] += 1
+                                point = point_scored[lane]
+                                point_score[label, size, level, point] = scores[ranked[first + at]]
                 first += count
 
             for size in range(sizes):

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 
 import numpy as np
 import pytest
@@ -73,6 +74,14 @@ def test_classes_split_among_threads(threads, monkeypatch):
 def test_fixtures(model):
     paths = str(FIXTURES / "truth.json"), str(FIXTURES / "predictions" / f"{model}.json")
     agree(lambda api: finish(evaluator(api, *paths)))
+
+
+@pytest.mark.parametrize("folder", ["coco-val2014-100", "coco-pose-real"])
+def test_public_data(folder, public_data):
+    for case in json.loads((public_data / folder / "expected.json").read_text())["cases"]:
+        inputs = *(str(public_data / folder / case[side]) for side in ("gt", "dt")), case["iou_type"]
+        stats = agree(lambda api, inputs=inputs: finish(evaluator(api, *inputs)))["stats"]
+        assert stats.tolist() == pytest.approx(case["stats"], abs=1e-12)
 
 
 @pytest.mark.parametrize(("kind", "task"), [("bbox", "segm"), ("segm", "bbox"), ("keypoints", "bbox")])
