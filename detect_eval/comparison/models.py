@@ -13,7 +13,7 @@ from detect_eval.dataset import Dataset, Floats
 from detect_eval.errors import InputError, show
 from detect_eval.evaluation import Evaluation
 from detect_eval.formats import Source, read
-from detect_eval.pipeline import evaluate
+from detect_eval.pipeline import evaluate, rules_for
 from detect_eval.protocols import find_threshold
 
 Run: TypeAlias = Source | Evaluation
@@ -54,16 +54,20 @@ def rate_iou(result: Evaluation, wanted: float | None) -> float:
 def evaluate_models(
     truth: Source | None, models: Models, rules: Mapping[str, Any]
 ) -> dict[str, list[Evaluation]]:
+    task, _ = rules_for(rules.get("task"), rules.get("protocol", "coco"), None, None)
+
     @cache
     def ground() -> Dataset:
         if truth is None:
             raise InputError("The ground truth may be None only if every model is a result of evaluate().")
-        return read(truth, role="truth", name="the ground truth")
+        return read(truth, task=task, role="truth", name="the ground truth")
 
     def evaluated(name: str, run: Run) -> Evaluation:
         if not isinstance(run, Evaluation):
             return evaluate(
-                ground(), read(run, truth=ground(), name=f"the predictions of {show(name)}"), **rules
+                ground(),
+                read(run, task=task, truth=ground(), name=f"the predictions of {show(name)}"),
+                **rules,
             )
         if rules:
             raise InputError(

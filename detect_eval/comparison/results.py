@@ -165,8 +165,7 @@ class Results(ABC):
 
     @property
     def _headline_recall(self) -> str:
-        at_cap = f"AR{self.protocol.max_dets[-1]}"
-        return at_cap if at_cap in self.metrics else "AR"
+        return "AR" if "AR" in self.metrics else f"AR{self.protocol.max_dets[-1]}"
 
     def chosen_metrics(self, metrics: Metrics, per_class: bool = False) -> list[str]:
         if metrics is None:

@@ -260,3 +260,24 @@ def test_four_real_models(public_data):
     table = compare(folder / "gt.derived.json", [folder / name / "predictions.json" for name in names])
     assert [round(table.interval(name, "AP50").value, 3) for name in names] == [0.664, 0.724, 0.773, 0.825]
     assert table.notices[0].startswith("Too few images")
+
+
+@pytest.mark.parametrize(
+    ("task", "truth", "results"),
+    [
+        ("segm", "instances_val2014_100", "instances_val2014_fakesegm100_results"),
+        (
+            "keypoints",
+            "person_keypoints_val2014_100.rebuilt",
+            "person_keypoints_val2014_fakekeypoints100_results",
+        ),
+    ],
+)
+def test_other_tasks(public_data, task, truth, results):
+    truth, results = (public_data / "coco-val2014-100" / f"{name}.json" for name in (truth, results))
+    models = {"all": results, "half": json.loads(results.read_bytes())[::2]}
+    table = compare(truth, models, task=task, resamples=64)
+    for name, value in de.evaluate(truth, results, task=task).metrics.items():
+        interval = table.interval("all", name)
+        assert interval.low < interval.value == value < interval.high
+    assert table.difference("all", "half").p_value < 0.01 and f"task {task}" in table.to_markdown()
