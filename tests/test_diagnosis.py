@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 from format_samples import write
-from support import truth_of
+from support import prediction, truth_of
 
 import detect_eval as de
 from detect_eval.diagnosis.classes import COCO_IDS
@@ -137,6 +137,11 @@ def test_renumbered_classes(class_ids, written_as, follow_advice):
     )
 
 
+def test_one_box_in_fractions_is_enough():
+    with pytest.raises(de.InputError, match="--normalized"):
+        de.evaluate(truth_of([64, 48, 320, 240]), [prediction([0.1, 0.1, 0.5, 0.5])])
+
+
 def test_a_single_class_that_is_off_by_one(follow_advice):
     truth, columns = scene(objects=5, images=2, class_ids=[1])
     assert (
@@ -185,7 +190,7 @@ def bad_detectors(rng, columns, class_ids):
     yield columns | {"image_id": rng.permutation(columns["image_id"])}
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(60), 288, 689, 1158])
 def test_a_bad_detector_is_never_refused(seed):
     rng = np.random.default_rng([seed, 1])
     class_ids = np.arange(rng.choice([1, 2, 3, 20])) + seed % 2

@@ -20,7 +20,7 @@ from detect_eval.protocols import COCO, NO_CAP
 GOOD_AP50 = 0.45
 """At or above this, no other reading could score enough more to be evident."""
 LEAST_AP50, LEAST_FACTOR = 0.1, 2
-CERTAIN_AP50 = 0.7
+CERTAIN_AP50, CLOSE_IOU = 0.7, 0.85
 SAMPLE_OBJECTS = 600
 
 Scorer = Callable[[Dataset, Dataset], float]
@@ -41,6 +41,7 @@ class _Candidate:
     boxes: BoxReading
     classes: ClassReading | None
     hits: int
+    least_gain: int
 
 
 def diagnose(matcher: Matcher, ap50: float, score: Scorer) -> Finding | None:
@@ -60,7 +61,8 @@ def diagnose(matcher: Matcher, ap50: float, score: Scorer) -> Finding | None:
     ap50 = score(truth, predictions) if isnan(ap50) else ap50
     truth, predictions = candidate.boxes.apply(truth, predictions)
     if candidate.classes:
-        predictions = replace(predictions, label=candidate.classes.table[predictions.label])
+        label = candidate.classes.table[predictions.label]
+        predictions = replace(predictions, label=label)[label >= 0]
     better = score(truth, predictions)
     if not better >= max(LEAST_AP50, LEAST_FACTOR * ap50):
         return None
@@ -98,11 +100,19 @@ def _best_candidate(
         predicted, actual = predictions.label[pairs.prediction], truth.label[pairs.object]
         hits = int(np.count_nonzero(predicted == actual))
         written = hits if boxes is AS_WRITTEN else written
-        candidates.append(_Candidate(boxes, None, hits))
+        candidates.append(
+            _Candidate(
+                boxes, None, hits, 1 if boxes.scales and (pairs.iou >= CLOSE_IOU).all() else boxes.least_gain
+            )
+        )
         if hits < 0.8 * len(actual):
             for classes in class_readings(matcher.truth, matcher.predictions, predicted, actual):
-                candidates.append(_Candidate(boxes, classes, int((classes.table[predicted] == actual).sum())))
-    gains = [entry for entry in candidates if entry.hits >= 1.2 * written + entry.boxes.least_gain]
+                candidates.append(
+                    _Candidate(
+                        boxes, classes, int((classes.table[predicted] == actual).sum()), boxes.least_gain
+                    )
+                )
+    gains = [entry for entry in candidates if entry.hits >= 1.2 * written + entry.least_gain]
     # Simpler readings come first, and win unless a later one is clearly better.
     most = max((entry.hits for entry in gains), default=0)
     return next((entry for entry in gains if entry.hits >= 0.9 * most), None)

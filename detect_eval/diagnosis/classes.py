@@ -20,7 +20,7 @@ COCO_IDS = np.array([id_ for id_ in range(1, 91) if id_ not in (12, 26, 29, 30, 
 @dataclass(frozen=True, eq=False)
 class ClassReading:
     table: Rows
-    """For each class, the one that a prediction of it means."""
+    """For each class, the one that a prediction of it means. Negative for one that the truth lacks."""
     cause: str
     remedy: str
     is_settled: bool
@@ -47,9 +47,11 @@ def class_readings(
         agreement = np.mean(meant == actual)
         if agreement < LEAST_AGREEMENT:
             return False
-        if explains_void and agreement > 0.7 and not is_void[table[used]].any():
+        if explains_void and agreement > 0.7 and ((table >= 0) & ~is_void[table])[used].all():
             return True
-        shares = [np.bincount(side, minlength=len(classes)) / len(side) for side in (meant, actual)]
+        shares = [
+            np.bincount(side[side >= 0], minlength=len(classes)) / len(side) for side in (meant, actual)
+        ]
         return log_choices + _log_chance(len(actual), agreement, float(shares[0] @ shares[1])) < log(
             HIGHEST_CHANCE
         )
@@ -57,7 +59,7 @@ def class_readings(
     if not by_name and classes.ids.dtype != object:
         offset = predictions.reading.class_offset
         for shift in (1, -1):
-            table = _or_itself(locate(classes.ids + shift, classes.ids[:listed]))
+            table = locate(classes.ids + shift, classes.ids[:listed])
             if is_evident(table, log(3), is_void[used].any()):
                 cause = f"{name}: these category ids look too {'low' if shift > 0 else 'high'} by 1"
                 yield ClassReading(
@@ -66,6 +68,7 @@ def class_readings(
         for table, look in _renumberings(classes.ids, listed):
             if is_evident(table, log(6), is_void[used].any()):
                 cause = f"{name}: these category ids look like {look}"
+                table = _or_itself(table)  # as in a class map
                 yield ClassReading(table, cause, _map_remedy(truth, predictions, table, used), is_settled)
 
     table, sources = _most_common_partners(predicted, actual, len(classes))
@@ -93,12 +96,12 @@ def _renumberings(ids: Rows, listed: int) -> Iterator[tuple[Rows, str]]:
     for first in (0, 1):
         place = ids - first
         table = np.where((place >= 0) & (place < listed), order[place.clip(0, listed - 1)], -1)
-        yield _or_itself(table), f"places from {first} in the truth's list of {listed} categories"
+        yield table, f"places from {first} in the truth's list of {listed} categories"
     extent = ids[order[[0, -1]]].tolist()
     if listed == len(COCO_IDS) and extent[1] - extent[0] == listed - 1:
         place = locate(ids, COCO_IDS)
         yield (
-            _or_itself(np.where(place >= 0, order[place], -1)),
+            np.where(place >= 0, order[place], -1),
             "COCO's ids up to 90, where the truth counts to 80",
         )
 

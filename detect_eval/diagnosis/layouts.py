@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from detect_eval.dataset import FROM_XYWH, TO_XYWH, Dataset, Role
+from detect_eval.dataset import FROM_XYWH, TO_XYWH, Dataset, Images, Role
+from detect_eval.formats.assembly import whole_number
 from detect_eval.formats.geometry import LARGEST_FRACTION
 from detect_eval.formats.options import flag
-from detect_eval.ids import locate_names
+from detect_eval.ids import locate_names, without_extension
 
 Change = Callable[[Dataset], Dataset]
 
@@ -24,6 +25,8 @@ class BoxReading:
     is_settled: bool = False
     least_gain: int = 3
     """How many more boxes must match. One or two can by chance."""
+    scales: bool = False
+    """Whether it takes the boxes for fractions. Then even one is enough, if it fits closely."""
 
     def apply(self, truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
         return (
@@ -46,12 +49,20 @@ def box_readings(truth: Dataset, predictions: Dataset) -> Iterator[BoxReading]:
             f"--format text --box-format {reading.box_format}",
         )
         yield BoxReading(_score_first, "predictions", cause, remedy, "--format yolo")
-    if reading.format == "coco" and images.names is not None and images.has_ids:
-        used = np.unique(predictions.image)
+    used = np.unique(predictions.image)
+    if reading.format == "coco" and images.has_ids and _has_other_numbers_in_names(images[used]):
         by_stem = locate_names([str(id_) for id_ in images.ids[used].tolist()], images.texts)
         if (by_stem != used).any() and 2 * np.count_nonzero(by_stem >= 0) > len(used):
             cause = f"{name}: these image ids look like the stems of the file names"
             yield BoxReading(_by_stem, "predictions", cause, "--format ultralytics", "--format coco")
+
+
+def _has_other_numbers_in_names(images: Images) -> bool:
+    stems = (without_extension(name).rpartition("/")[2] for name in images.texts)
+    return any(
+        stem.isdecimal() and whole_number(stem) != id_
+        for stem, id_ in zip(stems, images.ids.tolist(), strict=True)
+    )
 
 
 def _other_layouts(dataset: Dataset, role: Role) -> Iterator[BoxReading]:
@@ -84,12 +95,10 @@ def _other_layouts(dataset: Dataset, role: Role) -> Iterator[BoxReading]:
                 ] * scale
                 look = f"normalized {layout or 'coordinates'}" if scale else layout
                 # Any box that is off by half its size fits as a centre, so that needs more evidence.
-                least_gain = (
-                    1 if scale else 5 if "cxcywh" in (layout, reading.box_format) and layout != "xyxy" else 3
-                )
+                least_gain = 5 if {layout, reading.box_format} == {"xywh", "cxcywh"} and not scale else 3
                 cause = f"{dataset.origin.name}: these boxes look like {look}"
                 yield BoxReading(
-                    change, role, cause, " ".join(remedy), " ".join(kept), is_settled, least_gain
+                    change, role, cause, " ".join(remedy), " ".join(kept), is_settled, least_gain, scale
                 )
 
 
