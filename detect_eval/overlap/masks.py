@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from detect_eval.dataset import Dataset, Flags, Floats, Role, Rows
 from detect_eval.errors import InputError, show
 from detect_eval.kernels import masks as kernel
+from detect_eval.kernels.rasterize import LONGEST_RUN_TEXT, most_edges, rasterize
 from detect_eval.overlap.regions import RegionOverlap, checked_corners
 from detect_eval.shapes import Masks, Polygons, Spans, spans_of
 from detect_eval.threads import map_groups
@@ -96,19 +97,19 @@ def _rasterized(
     dataset: Dataset, rows: NDArray[np.intp], polygons: Polygons, sizes: NDArray[np.int64]
 ) -> tuple[list[NDArray[np.uint8]], NDArray[np.int64]]:
     edges, lengths = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
-    kernel.most_edges(polygons.points, polygons.spans, sizes, edges)
+    most_edges(polygons.points, polygons.spans, sizes, edges)
     if edges.max() > MOST_EDGES:
         cause = f"its outline crosses more than {MOST_EDGES:,} pixel columns, the limit. Simplify it."
         raise dataset.origin.error(rows[np.argmax(edges)], cause)
 
-    def rasterize(first: int, last: int) -> NDArray[np.uint8]:
+    def rasterize_span(first: int, last: int) -> NDArray[np.uint8]:
         part = slice(first, last)
         scratch = np.empty((5, edges[part].max()), np.int64)
-        text = np.empty(kernel.LONGEST_RUN_TEXT * edges[part].sum(), np.uint8)
-        kernel.rasterize(polygons.points, polygons.spans[part], sizes[part], scratch, text, lengths[part])
+        text = np.empty(LONGEST_RUN_TEXT * edges[part].sum(), np.uint8)
+        rasterize(polygons.points, polygons.spans[part], sizes[part], scratch, text, lengths[part])
         return text[: lengths[part].sum()].copy()
 
-    return map_groups(rasterize, _work_starts(edges)), lengths
+    return map_groups(rasterize_span, _work_starts(edges)), lengths
 
 
 def _work_starts(edges: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -37,7 +37,7 @@ def _prepared(dataset: Dataset) -> Dataset:
     if not is_convex.all():
         import shapely
 
-        area[~is_convex] = shapely.area(_geometries(polygons[~is_convex]))
+        area[~is_convex] = shapely.area(geometries(polygons[~is_convex]))
     stated = (
         area
         if dataset.stated_area is None
@@ -68,7 +68,7 @@ def _given_polygons(dataset: Dataset) -> Polygons:
     return shapes
 
 
-def _geometries(polygons: Polygons) -> NDArray[Any]:
+def geometries(polygons: Polygons) -> NDArray[Any]:
     """One valid shapely geometry a row."""
     import shapely
 
@@ -85,18 +85,16 @@ def _geometries(polygons: Polygons) -> NDArray[Any]:
     )
     _, first_corner, ring = np.unique(ring, return_index=True, return_inverse=True)
 
-    geometries = np.full(len(lengths), shapely.Polygon(), dtype=object)
+    found = np.full(len(lengths), shapely.Polygon(), dtype=object)
     if len(corners):
         parts = np.asarray(shapely.polygons(shapely.linearrings(corners, indices=ring)))
         for at in np.flatnonzero(~shapely.is_valid(parts)):
             parts[at] = _enclosed(parts[at])
         owner = row[first_corner]
-        geometries[owner] = parts
+        found[owner] = parts
         for shared in np.flatnonzero(np.bincount(owner) > 1):
-            geometries[shared] = shapely.union_all(
-                parts[slice(*np.searchsorted(owner, [shared, shared + 1]))]
-            )
-    return geometries
+            found[shared] = shapely.union_all(parts[slice(*np.searchsorted(owner, [shared, shared + 1]))])
+    return found
 
 
 def _enclosed(invalid: Any) -> Any:
@@ -128,6 +126,6 @@ class PolygonOverlap(RegionOverlap):
             sides = []
             for polygons, rows in [(self.predicted, prediction), (self.objects, candidate)]:
                 distinct, place = np.unique(rows[~convex], return_inverse=True)
-                sides.append(_geometries(polygons[distinct])[place])
+                sides.append(geometries(polygons[distinct])[place])
             shared[~convex] = shapely.area(shapely.intersection(sides[0], sides[1]))
         return shared
