@@ -84,12 +84,20 @@ class Reading:
     """The options of `read` that the user gave."""
     task: str | None = None
     """The task whose shapes were read. None if only boxes were, for want of a task."""
+    joints: int | None = None
+    """How many keypoints YOLO's rows have. Under any task, it tells the predictions' poses from polygons."""
 
 
 class Shapes(Protocol):
     """Geometry beyond the box, such as masks or keypoints: one entry a row."""
 
     def __getitem__(self, rows: Indexer) -> "Shapes": ...
+
+    def coordinates(self) -> Floats:
+        """x, y, x, y and so on, of all corners or labelled joints."""
+
+    def scaled(self, sizes: Floats) -> "Shapes":
+        """From fractions to pixels, given the width and height of each row's image."""
 
 
 class _Columns:
@@ -237,14 +245,18 @@ class Dataset(_Columns):
         return replace(self, origin=self.origin.of_rows(rows, len(self)), shapes=shapes, **self._taken(rows))
 
     def in_pixels(self) -> "Dataset":
-        """With normalised boxes scaled by the sizes of their images, if all of those are known."""
+        """With normalised boxes and shapes scaled by the sizes of their images, if all of those are known."""
         if not self.normalized:
             return self
         if not len(self):
             return replace(self, normalized=False)
         if self.images.sizes is None or np.isnan(sizes := self.images.sizes[self.image]).any():
             return self
-        return replace(self, boxes=self.boxes * np.tile(sizes, 2), normalized=False)
+        area, shapes = self.stated_area, None if self.shapes is None else self.shapes.scaled(sizes)
+        if area is not None and not (area > 1).any():  # else only the coordinates were normalised
+            area = area * sizes.prod(axis=1)
+        boxes = self.boxes * np.tile(sizes, 2)
+        return replace(self, boxes=boxes, shapes=shapes, stated_area=area, normalized=False)
 
     def as_one_class(self) -> "Dataset":
         return replace(self, classes=Classes(np.zeros(1, np.int64)), label=np.zeros(len(self), np.int32))

@@ -13,10 +13,17 @@ from detect_eval.joining.classes import simplified_name
 from detect_eval.matching import Outcomes
 from detect_eval.protocols import Protocol
 from detect_eval.roles import has_verified_labels
+from detect_eval.shapes import Masks, Polygons, Poses
 
 HIGH_THRESHOLD, SCORES_THAT_SHOW_A_CUT = 0.2, 30
 MANY_IMAGES_SHARE, MANY_IMAGES = 0.25, 3
 SAMPLED_BOXES = 2000
+LATER_DOTA_CLASSES = {"containercrane", "airport", "helipad"}
+ULTRALYTICS_OVERLAPS: dict[type, str] = {
+    Masks: "compares downsampled masks",
+    Poses: "takes 0.53 of the box as an object's area",
+    Polygons: "approximates IoU with Gaussians",
+}
 
 
 def _cap_cut_predictions(outcomes: Outcomes, protocol: Protocol) -> str | None:
@@ -104,6 +111,39 @@ def _no_verified_labels(outcomes: Outcomes, protocol: Protocol) -> str | None:
     return "The ground truth has no image-level labels, so every class counts as verified in every image."
 
 
+def _unused_image_labels(outcomes: Outcomes, protocol: Protocol) -> str | None:
+    if protocol.verified_labels != "unused" or "image_labels" not in outcomes.truth.reading.stated:
+        return None
+    return f"The {protocol.name} protocol does not use image-level labels. Pass --protocol openimages."
+
+
+def _later_dota(outcomes: Outcomes, protocol: Protocol) -> str | None:
+    truth = outcomes.truth
+    if protocol.name != "dota" or truth.reading.format != "dota" or "format" in truth.reading.stated:
+        return None
+    names = truth.classes.labels[: len(truth.classes) - truth.classes.unlisted].tolist()
+    if (
+        truth.ignore is None
+        or not truth.ignore.any()
+        or LATER_DOTA_CLASSES.isdisjoint(map(simplified_name, names))
+    ):
+        return None
+    return (
+        "Difficult objects were left out, as in DOTA 1.0, but the classes are those of DOTA 1.5 or 2.0, "
+        "whose devkit counts them. To do so too, pass --truth-format dota-v15."
+    )
+
+
+def _other_overlap_in_ultralytics(outcomes: Outcomes, protocol: Protocol) -> str | None:
+    theirs = ULTRALYTICS_OVERLAPS.get(type(outcomes.truth.shapes))
+    if theirs is None or not protocol.name.startswith("ultralytics"):
+        return None
+    return (
+        f"For this task Ultralytics has its own measure of overlap: it {theirs}. These numbers follow its "
+        "matching and averaging with the task's usual overlap, so its log will differ."
+    )
+
+
 def _without_pixels(outcomes: Outcomes, protocol: Protocol) -> str | None:
     if not outcomes.truth.normalized or len(protocol.sizes) == 1:
         return None
@@ -116,6 +156,8 @@ def _without_pixels(outcomes: Outcomes, protocol: Protocol) -> str | None:
 def _unlikely_layout(role: Role, outcomes: Outcomes, protocol: Protocol) -> str | None:
     """What matching cannot reveal: both sides misread alike, or boxes so large that they match either way."""
     side = outcomes.truth if role == "truth" else outcomes.predictions
+    if side.shapes is not None:
+        return None
     reading, step = side.reading, len(side) // SAMPLED_BOXES + 1
     boxes, name = side.boxes[::step], side.origin.name
     if (
@@ -156,6 +198,8 @@ def _classes_without_truth(outcomes: Outcomes, protocol: Protocol) -> str | None
 
 def _negative_sizes(outcomes: Outcomes, protocol: Protocol) -> str | None:
     predictions = outcomes.predictions
+    if predictions.shapes is not None:
+        return None
     empty = np.flatnonzero(predictions.area == 0)
     negative = empty[(predictions.boxes[empty, 2:] < 0).any(axis=1)]
     if not len(negative):
@@ -189,6 +233,9 @@ _CHECKS: list[Callable[[Outcomes, Protocol], str | None]] = [
     _images_without_predictions,
     _unused_ignore_flags,
     _no_verified_labels,
+    _unused_image_labels,
+    _later_dota,
+    _other_overlap_in_ultralytics,
     _similar_class_names,
     _classes_without_truth,
     _negative_sizes,

@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.dataset import Dataset, Flags, Floats, Rows
-from detect_eval.errors import InputError, show
-from detect_eval.ids import as_id, id_array, locate
+from detect_eval.errors import InputError
+from detect_eval.formats import class_lists
 from detect_eval.protocols import Protocol
 from detect_eval.shapes import Poses
 
-ABSENT_CLASSES, PRESENT_CLASSES = "neg_category_ids", "pos_category_ids"
-PARTLY_LABELLED_CLASSES = "not_exhaustive_category_ids"
+ABSENT_CLASSES, PRESENT_CLASSES, PARTLY_LABELLED_CLASSES = class_lists.KEYS
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +62,7 @@ class Roles:
 
 
 def has_verified_labels(truth: Dataset) -> bool:
-    return any(ABSENT_CLASSES in image or PRESENT_CLASSES in image for image in truth.images.attributes())
+    return class_lists.has_lists(truth.images)
 
 
 def _complete_cases(protocol: Protocol, truth: Dataset) -> NDArray[np.int64] | None:
@@ -75,32 +74,18 @@ def _complete_cases(protocol: Protocol, truth: Dataset) -> NDArray[np.int64] | N
                 f"{truth.origin.name} has none. Use LVIS ground truth, or coco for fully labelled images."
             )
         return None
-    classes = np.int64(len(truth.classes))
-    checked = [
-        truth.image * classes + truth.label,
-        _listed(truth, ABSENT_CLASSES),
-        _listed(truth, PRESENT_CLASSES),
-    ]
-    return np.setdiff1d(np.concatenate(checked), _listed(truth, PARTLY_LABELLED_CLASSES))
+    classes, lists = len(truth.classes), class_lists.lists_of(truth)
+    label_of = {id_: label for label, id_ in enumerate(truth.classes.ids.tolist())}
 
+    def listed(key: str) -> NDArray[np.int64]:
+        # A class that neither side has cannot affect any number.
+        cases = [
+            image * classes + label_of[id_]
+            for image, own in enumerate(lists)
+            for id_ in own.get(key, ())
+            if id_ in label_of
+        ]
+        return np.array(cases, np.int64)
 
-def _listed(truth: Dataset, key: str) -> NDArray[np.int64]:
-    """image * classes + class, for each class that an image lists under the key."""
-    images, codes = [], []
-    code_of: dict[object, int] = {}
-    for image, record in enumerate(truth.images.attributes()):
-        listed = [] if record.get(key) is None else record[key]
-        ids = (
-            [id_ if type(id_) is int else as_id(id_) for id_ in listed]
-            if isinstance(listed, list | tuple)
-            else [None]
-        )
-        if None in ids:
-            place = f"{truth.origin.name}: image {show(truth.images.ids.item(image))}"
-            raise InputError(f'{place}: "{key}" is {show(listed)}. It must be a list of category ids.')
-        images += [image] * len(ids)
-        codes += [code_of.setdefault(id_, len(code_of)) for id_ in ids]
-    labels = locate(id_array(list(code_of)), truth.classes.ids)[np.array(codes, np.intp)]  # type: ignore[arg-type]
-    # A class that neither side has cannot affect any number.
-    pairs: NDArray[np.int64] = (np.array(images, np.int64) * len(truth.classes) + labels)[labels >= 0]
-    return pairs
+    checked = [truth.image * np.int64(classes) + truth.label, listed(ABSENT_CLASSES), listed(PRESENT_CLASSES)]
+    return np.setdiff1d(np.concatenate(checked), listed(PARTLY_LABELLED_CLASSES))

@@ -21,6 +21,12 @@ def spans_of(lengths: ArrayLike, start: int = 0) -> Spans:
     return np.stack([ends - np.asarray(lengths, np.int64), ends], axis=1)
 
 
+def gathered(pool: Floats, spans: Spans) -> Floats:
+    """The rows' parts of a pool, one after another."""
+    lengths = spans[:, 1] - spans[:, 0]
+    return pool.take(np.arange(lengths.sum()) + np.repeat(spans[:, 1] - np.cumsum(lengths), lengths))
+
+
 @dataclass(frozen=True, eq=False)
 class Polygons:
     """Any number of rings a row, which together cover it."""
@@ -31,6 +37,8 @@ class Polygons:
     area: Floats | None = None
     """Set, with `is_convex`, once the polygons are prepared for scoring."""
     is_convex: Flags | None = None
+    from_angles: bool = False
+    """Whether the corners were worked out from a centre, a size and an angle."""
 
     @classmethod
     def of_corners(cls, corners: Floats) -> "Polygons":
@@ -51,7 +59,7 @@ class Polygons:
         first = np.arange(0, len(pool), 5, dtype=np.int64) if starts is None else starts
         corners = np.empty((len(first), 8))
         map_rows(lambda rows: rotated_corners(pool, first[rows], radians_per_unit, corners[rows]), len(first))
-        return cls.of_corners(corners)
+        return replace(cls.of_corners(corners), from_angles=True)
 
     @classmethod
     def of_rings(cls, rows: Sequence[Sequence[ArrayLike]]) -> "Polygons":
@@ -63,6 +71,16 @@ class Polygons:
         if self.area is None or self.is_convex is None:
             return Polygons(self.points, self.spans[rows])
         return Polygons(self.points, self.spans[rows], self.area[rows], self.is_convex[rows])
+
+    def coordinates(self) -> Floats:
+        values = gathered(self.points, self.spans)
+        return values[~np.isnan(values)]
+
+    def scaled(self, sizes: Floats) -> "Polygons":
+        values, lengths = gathered(self.points, self.spans), self.spans[:, 1] - self.spans[:, 0]
+        is_y = ~np.logical_xor.accumulate(~np.isnan(values))  # a ring of odd length is refused later
+        values *= np.where(is_y, np.repeat(sizes[:, 1], lengths), np.repeat(sizes[:, 0], lengths))
+        return Polygons(values, spans_of(lengths))
 
     def rings(self, row: int) -> list[Floats]:
         """(corners, 2) each."""
@@ -99,6 +117,13 @@ class Masks:
         area = None if self.area is None else self.area[rows]
         return Masks(self.text, self.spans[rows], self.sizes[rows], polygons, area)
 
+    def coordinates(self) -> Floats:
+        return np.empty(0) if self.polygons is None else self.polygons.coordinates()
+
+    def scaled(self, sizes: Floats) -> "Masks":
+        """Run-length text is always in pixels."""
+        return self if self.polygons is None else replace(self, polygons=self.polygons.scaled(sizes))
+
     def rle(self, row: int) -> dict[str, object]:
         """As pycocotools.mask takes it."""
         return {"size": self.sizes[row].tolist(), "counts": self.text[slice(*self.spans[row])].tobytes()}
@@ -125,6 +150,19 @@ class Poses:
 
     def __getitem__(self, rows: Indexer) -> "Poses":
         return replace(self, starts=self.starts[rows], is_labelled=self.is_labelled[rows])
+
+    def as_array(self) -> Floats:
+        """(rows, joints, 3)"""
+        return self.values.take(self.starts[:, None] + np.arange(3 * self.joints)).reshape(-1, self.joints, 3)
+
+    def coordinates(self) -> Floats:
+        poses = self.as_array()
+        return poses[poses[:, :, 2] > 0][:, :2].reshape(-1)
+
+    def scaled(self, sizes: Floats) -> "Poses":
+        poses = self.as_array()
+        poses[:, :, :2] *= sizes[:, None]
+        return replace(Poses.of_array(poses), is_labelled=self.is_labelled)
 
     def pose(self, row: int) -> Floats:
         """(joints, 3)"""

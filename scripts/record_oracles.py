@@ -6,6 +6,7 @@
 Run it in an environment that has the oracle, which the tests then do without:
 
     voc07, voc12, openimages   mmeval==0.2.1 and plum-dispatch<2
+    openimages-hierarchy       the same
     lvis, lvis-fixed           lvis==0.5.3
     dota                       dotadevkit==1.3.0
     ultralytics                ultralytics==8.4.190 and torch
@@ -28,6 +29,7 @@ import numpy as np
 TESTS = Path(__file__).parent.parent / "tests"
 sys.path.insert(0, str(TESTS))
 
+from hierarchy_scenes import CLASS_NAMES, HIERARCHY, hierarchy_scene  # noqa: E402
 from protocol_scenes import CLASSES, SEEDS, scene_for  # noqa: E402
 
 Truth = dict[str, Any]
@@ -64,6 +66,13 @@ def mmeval_predictions(found: Records) -> dict[str, np.ndarray]:
     }
 
 
+def mmeval_instances(objects: Records) -> Records:
+    return [
+        {"bbox": box, "bbox_label": row["category_id"] - 1, "is_group_of": bool(row["iscrowd"])}
+        for row, box in zip(objects, corners(objects), strict=True)
+    ]
+
+
 def voc(mode: str, truth: Truth, results: Records) -> dict[str, float]:
     from mmeval import VOCMeanAP
 
@@ -84,12 +93,32 @@ def open_images(truth: Truth, results: Records) -> dict[str, float]:
 
     metric = OIDMeanAP(num_classes=CLASSES, class_relation_matrix=np.eye(CLASSES), nproc=1)
     for image, objects, found in by_image(truth, results):
-        instances = [
-            {"bbox": box, "bbox_label": row["category_id"] - 1, "is_group_of": bool(row["iscrowd"])}
-            for row, box in zip(objects, corners(objects), strict=True)
-        ]
+        instances = mmeval_instances(objects)
         verified = np.array(image["neg_category_ids"], int) - 1
         metric.add([mmeval_predictions(found)], [{"instances": instances, "image_level_labels": verified}])
+    return {"AP": metric.compute()["mAP"]}
+
+
+def open_images_with_hierarchy(truth: Truth, results: Records) -> dict[str, float]:
+    """mmeval would expand the predictions with the objects, so it is asked for the objects' copies alone."""
+    from mmeval import OIDMeanAP
+    from mmeval.metrics.oid_map import get_relation_matrix
+
+    with tempfile.TemporaryDirectory() as folder:
+        (tree := Path(folder, "tree.json")).write_text(json.dumps(HIERARCHY))
+        (names := Path(folder, "names.csv")).write_text("".join(f"{name},{name}\n" for name in CLASS_NAMES))
+        is_kind_of = get_relation_matrix(str(tree), str(names))
+    metric = OIDMeanAP(
+        num_classes=len(CLASS_NAMES), class_relation_matrix=is_kind_of, get_supercategory=False, nproc=1
+    )
+    for image, objects, found in by_image(truth, results):
+        instances = mmeval_instances(objects)
+        instances += metric._extend_supercategory_ann(instances)
+        implied = np.zeros(len(CLASS_NAMES))
+        for id_, is_present in image["labels"].items():
+            implied += is_kind_of[id_ - 1] if is_present else is_kind_of[:, id_ - 1]
+        target = {"instances": instances, "image_level_labels": np.flatnonzero(implied)}
+        metric.add([mmeval_predictions(found)], [target])
     return {"AP": metric.compute()["mAP"]}
 
 
@@ -155,6 +184,7 @@ ORACLES: dict[str, tuple[str, Callable[[Truth, Records], dict[str, float]]]] = {
     "voc07": ("mmeval", partial(voc, "11points")),
     "voc12": ("mmeval", partial(voc, "area")),
     "openimages": ("mmeval", open_images),
+    "openimages-hierarchy": ("mmeval", open_images_with_hierarchy),
     "lvis": ("lvis", partial(lvis, 300)),
     "lvis-fixed": ("lvis", partial(lvis, -1)),
     "dota": ("dotadevkit", dota),
@@ -167,7 +197,8 @@ if __name__ == "__main__":
     recorded = json.loads(target.read_text()) if target.exists() else {}
     for protocol in sys.argv[1:] or sys.exit(__doc__):
         package, oracle = ORACLES[protocol]
-        scenes = [oracle(*scene_for(protocol, seed)) for seed in SEEDS]
-        values = {name: [float(scene[name]) for scene in scenes] for name in scenes[0]}
+        scene = hierarchy_scene if protocol == "openimages-hierarchy" else partial(scene_for, protocol)
+        scenes = [oracle(*scene(seed)) for seed in SEEDS]
+        values = {name: [float(found[name]) for found in scenes] for name in scenes[0]}
         recorded[protocol] = {"oracle": f"{package} {version(package)}", "values": values}
     target.write_text(json.dumps(recorded, indent=1) + "\n")

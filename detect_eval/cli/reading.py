@@ -23,6 +23,8 @@ class ImageOptions:
     ] = None
     image_sizes: Annotated[Path | None, _file("Each image's width and height, as JSON or CSV.")] = None
     only_images: Annotated[Path | None, _file("Use only these images: a name or id a line.")] = None
+    image_labels: Annotated[Path | None, _file("Open Images' verified image-level labels, as CSV.")] = None
+    hierarchy: Annotated[Path | None, _file("Open Images' class hierarchy, as JSON.")] = None
 
     def image_keywords(self) -> dict[str, Any]:
         return {entry.name: getattr(self, entry.name) for entry in fields(ImageOptions)}

@@ -30,6 +30,8 @@ def read(
     images: PathLike | None = None,
     image_sizes: PathLike | Mapping[Any, Any] | None = None,
     only_images: PathLike | Iterable[Id] | None = None,
+    image_labels: PathLike | None = None,
+    hierarchy: PathLike | Mapping[str, Any] | None = None,
     task: str | None = None,
     role: Role | None = None,
     truth: Dataset | None = None,
@@ -49,6 +51,8 @@ def read(
         images: the folder of the images. It gives their sizes, and the image set of a format without one.
         image_sizes: the same without the pixels: {name: (width, height)}, or a JSON or CSV file.
         only_images: for ground truth, the names or ids of the images to score, or a file that lists them.
+        image_labels: for ground truth, Open Images' CSV of the classes verified as present or absent.
+        hierarchy: for ground truth, Open Images' class hierarchy. Objects also count as their ancestors.
         task: whose shapes to read, such as "segm". Without it only boxes are read, and an evaluation of
             another task reads the source again.
         role: "truth" or "predictions", for a file that holds both.
@@ -69,6 +73,8 @@ def read(
         images,
         image_sizes,
         only_images,
+        image_labels,
+        hierarchy,
     )
     stated = frozenset(option for option, value in vars(options).items() if value is not None)
     if task is not None:

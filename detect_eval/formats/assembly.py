@@ -24,6 +24,7 @@ from detect_eval.dataset import (
 from detect_eval.errors import InputError, plural, show
 from detect_eval.formats.columns import as_flag, factorized
 from detect_eval.formats.numerals import number_in, parse_numbers
+from detect_eval.formats.outlines import OUTLINE_TASKS, Outline, with_outlines
 from detect_eval.ids import as_id, id_array, without_extension
 
 LONGEST_IMAGE_SIDE = 10_000_000
@@ -164,11 +165,19 @@ class Collector:
 
     name: str
     unit: str = "object"
+    task: str | None = None
+    """For a format that gives outlines, the task that may want them."""
     class_names: list[str] = field(default_factory=list)
     """Classes that the file declares, whether or not they have objects."""
     left_out: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
+        if self.task == "keypoints":
+            raise InputError(
+                f"{self.name} is in a format that gives no keypoints. Export it as COCO or YOLO."
+            )
+        self.wants_outlines = self.task in OUTLINE_TASKS
+        self._outlines: list[Outline] = []
         self._images: list[tuple[str, str, str]] = []
         self._sizes: list[Any] = []
         self._cells: list[Any] = []  # flat, since many small tuples keep the garbage collector busy
@@ -179,11 +188,19 @@ class Collector:
         self._sizes += (width, height)
 
     def add_box(
-        self, number: int, label: Any, corners: Sequence[Any], score: Any = None, ignore: Any = None
+        self,
+        number: int,
+        label: Any,
+        corners: Sequence[Any],
+        score: Any = None,
+        ignore: Any = None,
+        outline: Outline | None = None,
     ) -> None:
         """Corners may still be text. `number` is the shape's place in the last image, from 1."""
         self._cells += (len(self._images) - 1, number, label, score, ignore)
         self._corners += corners
+        if self.wants_outlines and outline:
+            self._outlines.append(outline)
 
     def dataset(self) -> Dataset:
         """With the boxes as corners."""
@@ -214,7 +231,7 @@ class Collector:
             score, unfit = scores_of(scores, origin)
         left_out = ", ".join(f"{count:,} of type {show(kind)}" for kind, count in self.left_out.items())
         total = plural(self.left_out.total(), "shape")
-        return Dataset(
+        dataset = Dataset(
             origin,
             images,
             classes,
@@ -226,3 +243,4 @@ class Collector:
             unfit=unfit,
             notes=(f"{self.name}: left out {total} without a box: {left_out}.",) if left_out else (),
         )
+        return with_outlines(dataset, self._outlines, self.task) if self.wants_outlines else dataset

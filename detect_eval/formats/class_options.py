@@ -7,6 +7,7 @@ import numpy as np
 
 from detect_eval.dataset import Classes, Dataset, Id
 from detect_eval.errors import InputError, show, show_some
+from detect_eval.formats import class_lists
 from detect_eval.formats.assembly import whole_number
 from detect_eval.formats.options import Options
 from detect_eval.formats.side_files import called, read_class_map, read_names
@@ -38,7 +39,12 @@ def _shifted(dataset: Dataset, offset: int, options: Options) -> Dataset:
             f"{options.flag('class_offset')} needs classes that are numbers, but {dataset.origin.name} has "
             f"{show_some(ids)}. Use {options.flag('class_map')}."
         )
-    return replace(dataset, classes=replace(dataset.classes, ids=id_array(numbers), has_ids=True))
+    images = class_lists.renumbered(
+        dataset, lambda id_: id_ if (own := whole_number(id_)) is None else own + offset
+    )
+    return replace(
+        dataset, images=images, classes=replace(dataset.classes, ids=id_array(numbers), has_ids=True)
+    )
 
 
 def with_names(dataset: Dataset, names: Mapping[Id, str], where: str, options: Options) -> Dataset:
@@ -60,4 +66,13 @@ def with_names(dataset: Dataset, names: Mapping[Id, str], where: str, options: O
             f"{show(classes.ids.item(0))} to {show(classes.ids.item(-1))}. Give the right "
             f"{options.flag('names')}, or {options.flag('class_offset')} -1 if these classes count from 1.",
         )
-    return replace(dataset, classes=classes, label=label)
+    if dataset.classes.frequency is not None:
+        frequency = np.full(len(classes), None)
+        frequency[index[index >= 0]] = dataset.classes.frequency[index >= 0]
+        classes = replace(classes, frequency=frequency)
+    new_ids: dict[Id, Id] = {name: id_ for id_, name in names.items() if name not in names}
+    new_ids |= zip(
+        dataset.classes.ids[index >= 0].tolist(), classes.ids[index[index >= 0]].tolist(), strict=True
+    )
+    images = class_lists.renumbered(dataset, lambda id_: new_ids.get(id_, id_))
+    return replace(dataset, images=images, classes=classes, label=label)

@@ -1,16 +1,18 @@
-"""Writes a Dataset's boxes as COCO JSON."""
+"""Writes a Dataset's boxes and shapes as COCO JSON."""
 
 import json
 from collections.abc import Iterator
 from math import isnan
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 import numpy as np
 
-from detect_eval.dataset import Classes, Dataset, Images
+from detect_eval.dataset import Classes, Dataset, Images, Shapes
+from detect_eval.formats import class_lists
 from detect_eval.formats.assembly import whole_number
 from detect_eval.ids import id_order
 from detect_eval.progress import track
+from detect_eval.shapes import Masks, Polygons, Poses
 
 ROWS_PER_WRITE = 50_000
 
@@ -22,8 +24,10 @@ def write_results(dataset: Dataset, file: TextIO) -> None:
 
 def write_data_set(dataset: Dataset, file: TextIO) -> None:
     """Scores, if there are any, go with the annotations."""
+    new_ids = dict(zip(dataset.classes.ids.tolist(), _class_ids(dataset.classes), strict=True))
+    images = class_lists.renumbered(dataset, lambda id_: new_ids.get(id_, id_))
     file.write('{"info": {}, "licenses": [],\n')
-    file.write(f'"images": {json.dumps(list(_images(dataset.images)))},\n')
+    file.write(f'"images": {json.dumps(list(_images(images)))},\n')
     file.write(f'"categories": {json.dumps(list(_categories(dataset.classes)))},\n"annotations": ')
     columns = {
         "id": np.arange(1, len(dataset) + 1),
@@ -78,6 +82,18 @@ def _categories(classes: Classes) -> Iterator[dict[str, Any]]:
         }
 
 
+def _shape(shapes: Shapes, row: int) -> dict[str, Any]:
+    if isinstance(shapes, Poses):
+        pose = shapes.pose(row)
+        labelled = np.count_nonzero(pose[:, 2] > 0) if shapes.is_labelled[row] else 0
+        return {"keypoints": pose.ravel().tolist(), "num_keypoints": int(labelled)}
+    if isinstance(shapes, Masks) and shapes.sizes[row, 0]:
+        rle: dict[str, Any] = shapes.rle(row)
+        return {"segmentation": rle | {"counts": rle["counts"].decode()}}
+    polygons = shapes.polygons if isinstance(shapes, Masks) else shapes
+    return {"segmentation": [ring.ravel().tolist() for ring in cast(Polygons, polygons).rings(row)]}
+
+
 def _write_rows(dataset: Dataset, further: dict[str, Any], file: TextIO) -> None:
     image_ids, class_ids = (
         np.array(_image_ids(dataset.images), object),
@@ -95,6 +111,9 @@ def _write_rows(dataset: Dataset, further: dict[str, Any], file: TextIO) -> None
                 *(column[first : first + ROWS_PER_WRITE].tolist() for column in columns.values()), strict=True
             )
             records = [dict(zip(columns, row, strict=True)) for row in values]
+            if dataset.shapes is not None:
+                for row, record in enumerate(records, first):
+                    record |= _shape(dataset.shapes, row)
             file.write(",\n" * (first > 0) + json.dumps(records)[1:-1])
             advance(len(records))
     file.write("]")

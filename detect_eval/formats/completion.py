@@ -5,11 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from detect_eval.dataset import TO_XYWH, Dataset, Floats, Reading
+from detect_eval.dataset import TO_XYWH, Dataset, Floats
 from detect_eval.errors import InputError
-from detect_eval.formats.geometry import look_normalized, only_layout
+from detect_eval.formats.geometry import LARGEST_FRACTION, look_normalized, only_layout
 from detect_eval.formats.options import Options
 from detect_eval.ids import locate_images
+from detect_eval.shapes import Polygons
+
+SAMPLED_SHAPES = 50
 
 
 def complete(
@@ -31,23 +34,61 @@ def complete(
         normalized = options.normalized
     elif normalized is None:
         normalized = look_normalized(dataset.boxes)
-    dataset = replace(dataset, normalized=normalized, stated_area=None if normalized else dataset.stated_area)
-
-    if options.images is not None or options.image_sizes is not None or options.only_images is not None:
-        from detect_eval.formats import image_options
-
-        dataset = image_options.apply(dataset, options)
+    if dataset.shapes is not None:
+        _check_unit_of_shapes(dataset, options, normalized)
+    keeps_area = not normalized or options.task == "keypoints"  # where it is the scale of the similarity
+    dataset = replace(dataset, normalized=normalized, stated_area=dataset.stated_area if keeps_area else None)
+    dataset = _with_image_options(dataset, options)
     layout = options.box_format or box_format
     if options.box_format is None and (box_format is None or certainty == "guess"):
         layout = _inferred_layout(dataset, options, box_format)
-    reading = Reading(box_format=None if certainty == "fixed" else layout, normalized=normalized)
+    reading = replace(
+        dataset.reading, box_format=None if certainty == "fixed" else layout, normalized=normalized
+    )
     dataset = replace(dataset, boxes=TO_XYWH[layout or "xywh"](dataset.boxes), reading=reading).in_pixels()
 
+    if options.hierarchy is not None:
+        from detect_eval.formats.hierarchy import with_hierarchy
+
+        dataset = with_hierarchy(dataset, options.hierarchy)
     if options.names is not None or options.class_offset or options.class_map is not None:
         from detect_eval.formats import class_options
 
         dataset = class_options.apply(dataset, options)
     return dataset
+
+
+def _with_image_options(dataset: Dataset, options: Options) -> Dataset:
+    given = options.images, options.image_sizes, options.image_labels, options.only_images
+    if all(option is None for option in given):
+        return dataset
+    from detect_eval.formats import image_options
+
+    return image_options.apply(dataset, options)
+
+
+def _check_unit_of_shapes(dataset: Dataset, options: Options, normalized: bool) -> None:
+    """Shapes are scaled with their boxes, so both must be in one unit."""
+    name, shapes = dataset.origin.name, dataset.shapes
+    has_angles = isinstance(shapes, Polygons) and shapes.from_angles
+    if has_angles and (normalized or options.box_format not in (None, "cxcywh")):
+        raise InputError(
+            f"{name}: a box with an angle must be a centre and a size in pixels. Leave out "
+            f'{options.flag("normalized" if normalized else "box_format")}, or give corners under "poly".'
+        )
+    if shapes is None or options.normalized is False:
+        return
+    sample = shapes[np.arange(0, len(dataset), len(dataset) // SAMPLED_SHAPES + 1)].coordinates()
+    if normalized and sample.size and np.median(abs(sample)) > LARGEST_FRACTION:
+        raise InputError(
+            f"{name}: the boxes and shapes are normalised, but the shapes' coordinates look like pixels. "
+            "Write both in one unit."
+        )
+    if not normalized and sample.size and abs(sample).max() <= LARGEST_FRACTION and (sample % 1).any():
+        raise InputError(
+            f"{name}: the shapes lie within one pixel. Pass {options.flag('normalized')} if they "
+            f"are fractions of the image, and else {options.flag('pixels')}."
+        )
 
 
 def _inferred_layout(dataset: Dataset, options: Options, guess: str | None) -> str:

@@ -1,6 +1,4 @@
-"""What the numbers alone say about a layout, and the boxes around other shapes."""
-
-from math import cos, radians, sin
+"""What the numbers alone say about a layout."""
 
 import numpy as np
 
@@ -37,22 +35,3 @@ def only_fit(counts: dict[str, int], rows: int) -> str | None:
 
 def only_layout(numbers: Floats, sizes: Floats | float) -> str | None:
     return only_fit({layout: misfits(numbers, layout, sizes) for layout in TO_XYWH}, len(numbers))
-
-
-def bounds(xs: list[float], ys: list[float]) -> list[float]:
-    """The corners of the box around some points. NaN if any is, which min and max alone would hide."""
-    if (total := sum(xs) + sum(ys)) != total:
-        return [total] * 4
-    return [min(xs), min(ys), max(xs), max(ys)]
-
-
-def turned_bounds(corners: list[float], degrees: float, x: float, y: float) -> list[float]:
-    """The box around a rectangle that is turned clockwise about a point."""
-    if not degrees:
-        return corners
-    across, down = cos(radians(degrees)), sin(radians(degrees))
-    offsets = [(corner_x - x, corner_y - y) for corner_x in corners[::2] for corner_y in corners[1::2]]
-    return bounds(
-        [x + dx * across - dy * down for dx, dy in offsets],
-        [y + dx * down + dy * across for dx, dy in offsets],
-    )

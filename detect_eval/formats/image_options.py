@@ -1,4 +1,4 @@
-"""The options about images: their folder, their sizes, and a subset to score."""
+"""The options about images: their folder, their sizes, their verified labels, and a subset to score."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -30,6 +30,10 @@ def apply(dataset: Dataset, options: Options) -> Dataset:
         sizes = dataset.images.sizes
         if not dataset.images.listed or sizes is None or np.isnan(sizes).any():
             dataset = with_images(dataset, images_in(folder), folder, is_truth)
+    if options.image_labels is not None:
+        from detect_eval.formats.image_labels import with_image_labels
+
+        dataset = with_image_labels(dataset, options.image_labels)
     return dataset if options.only_images is None else _only(dataset, options.only_images)
 
 

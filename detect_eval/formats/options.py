@@ -31,6 +31,8 @@ class Options:
     images: PathLike | None = None
     image_sizes: PathLike | Mapping[Any, Any] | None = None
     only_images: PathLike | Iterable[Id] | None = None
+    image_labels: PathLike | None = None
+    hierarchy: PathLike | Mapping[str, Any] | None = None
     task: str | None = None
     role: Role | None = None
     truth: Dataset | None = None
@@ -49,10 +51,15 @@ class Options:
             ("class_map", str | os.PathLike | Mapping, "a path or a mapping"),
             ("image_sizes", str | os.PathLike | Mapping, "a path or a mapping"),
             ("only_images", os.PathLike | Iterable, "a path or a list"),
+            ("image_labels", str | os.PathLike, "the path of a CSV file"),
+            ("hierarchy", str | os.PathLike | Mapping, "a path or a mapping"),
             ("truth", Dataset, "what read returned"),
         ]:
             if (value := getattr(self, option)) is not None and not isinstance(value, kind):
                 raise InputError(f"{option} must be {wanted}, not {show(value)}.")
+        for option in ("image_labels", "hierarchy"):
+            if self.role == "predictions" and getattr(self, option) is not None:
+                raise InputError(f"{option} describes ground truth. Give it when reading that.")
 
     def flag(self, option: str) -> str:
         return flag(option, self.role)

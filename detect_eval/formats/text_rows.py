@@ -74,7 +74,7 @@ def first_row(files: Files) -> tuple[str, list[float]] | None:
     return next((row for row in rows if len(row[1]) >= LEAST_NUMBERS), None)
 
 
-def _is_title(line: str) -> bool:
+def is_title(line: str) -> bool:
     """Words, and not a row that has lost a number or two."""
     words = re.split(r"[\s,;]+", line.strip())
     return 2 * sum(number_in(word) is not None for word in words) < len(words) - (len(words) > 3)
@@ -101,7 +101,7 @@ def read_rows(files: Files) -> TextRows:
                     continue
                 label, row, is_difficult = split_row(line)
                 if len(row) < LEAST_NUMBERS:
-                    if len(labels) == first and (_is_title(line) or is_companion(path)):
+                    if len(labels) == first and (is_title(line) or is_companion(path)):
                         above.append(line.strip())
                         continue
                     raise _not_a_row(path, line_number, line)

@@ -13,6 +13,7 @@ from detect_eval.formats.files import Files, files_under, read_text, suffix_of
 from detect_eval.formats.image_options import images_in, with_images
 from detect_eval.formats.options import Options
 from detect_eval.formats.side_files import YAML_SUFFIXES, load_yaml, read_names
+from detect_eval.formats.yolo_shapes import Skeleton
 from detect_eval.ids import without_extension
 
 SETTINGS_FILES = ("data.yaml", "dataset.yaml", "data.yml")
@@ -97,10 +98,10 @@ class Project:
         return self.names_file is not None or "labels" in self.labels.folder.absolute().parts[-2:]
 
     @property
-    def keypoint_numbers(self) -> int | None:
+    def skeleton(self) -> Skeleton | None:
         shape = self.settings.get("kpt_shape")
         sides = [whole_number(str(side)) or 0 for side in shape] if isinstance(shape, list) else []
-        return sides[0] * sides[1] if len(sides) == 2 and 0 < sides[0] * sides[1] < 2**31 else None
+        return Skeleton(*sides) if len(sides) == 2 and 0 < sides[0] < 2**29 and sides[1] in (2, 3) else None
 
     def applied_to(self, dataset: Dataset, options: Options) -> Dataset:
         """With the names and images found here, unless the options give others."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from detect_eval.dataset import Classes, Dataset, Id, Rows
 from detect_eval.errors import InputError, show, show_some
+from detect_eval.formats import class_lists
 from detect_eval.ids import AMBIGUOUS, UNKNOWN, id_array, id_order, locate, recoded
 
 Key = tuple[Id, str | None]
@@ -41,15 +42,28 @@ def mapped(dataset: Dataset) -> Dataset:
         return dataset
     keys = _keys(dataset.classes)
     own = {name: (id_, name) for id_, name in keys} | {id_: (id_, name) for id_, name in keys}
-    targets = [
-        own.get(key[0], key) for key in _through_map(keys, dataset.reading.class_map, dataset.origin.name)
-    ]
+    class_map = dataset.reading.class_map
+    targets = [own.get(key[0], key) for key in _through_map(keys, class_map, dataset.origin.name)]
     place = {key: at for at, key in enumerate(dict.fromkeys(targets))}
+    index = np.array([place[key] for key in targets], np.int32)
     names = np.array([name for _, name in place], object)
     has_ids = any(id_ != name for id_, name in place)
     classes = Classes(id_array([id_ for id_, _ in place]), names, dataset.classes.listed, has_ids=has_ids)
-    label = recoded(dataset.label, np.array([place[key] for key in targets], np.int32))
-    return replace(dataset, classes=classes, label=label, reading=replace(dataset.reading, class_map=None))
+    if (frequency := dataset.classes.frequency) is not None:
+        kept = np.full(len(classes), None)
+        kept[index] = frequency
+        kept[index[kept[index] != frequency]] = None  # merged from several groups
+        classes = replace(classes, frequency=kept)
+    # An image may have been checked for a class that has no objects, and so is not among the classes.
+    target_of = {source: own.get(to, (to,))[0] for source, to in class_map.items() if source not in own}
+    target_of |= {key[0]: target[0] for key, target in zip(keys, targets, strict=True)}
+    return replace(
+        dataset,
+        images=class_lists.merged(dataset, target_of),
+        classes=classes,
+        label=recoded(dataset.label, index),
+        reading=replace(dataset.reading, class_map=None),
+    )
 
 
 def share_classes(truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:

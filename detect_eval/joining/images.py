@@ -80,12 +80,13 @@ def _with_sizes(images: Images, predicted: Images, index: Rows) -> Images:
 
 
 def _in_one_unit(truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
-    """Pixels if the sizes allow. Else fractions if both sides have them, since IoU is the same."""
+    """Pixels if the sizes allow. Else fractions if both sides have them, where the overlap is the same."""
     scaled = truth.in_pixels(), predictions.in_pixels()
     unscaled = next((side for side in scaled if side.normalized), None)
     if unscaled is None:
         return scaled
-    if all(side.normalized or not len(side) for side in (truth, predictions)):
+    needs_pixels = unscaled.reading.task in ("segm", "boundary", "keypoints")
+    if not needs_pixels and all(side.normalized or not len(side) for side in (truth, predictions)):
         return replace(truth, normalized=True), replace(predictions, normalized=True)
     raise lacking_size(unscaled)
 

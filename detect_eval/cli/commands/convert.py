@@ -1,16 +1,20 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
 from detect_eval.cli.reading import FormatOptions, ImageOptions, TruthOptions
+from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, plural
 from detect_eval.formats import read
 from detect_eval.joining import check_truth, join
 from detect_eval.joining.classes import mapped
 from detect_eval.joining.images import lacking_size
 from detect_eval.output import printable, replacing
+from detect_eval.overlap import TASKS, prepare
+from detect_eval.shapes import Poses
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,9 @@ def run(
             metavar="PATH", help="Write predictions as a list of results, with the ids of this truth."
         ),
     ] = None,
+    task: Annotated[str | None, typer.Option(help=f"Keep this task's shapes: {', '.join(TASKS)}.")] = None,
 ) -> None:
-    """Write boxes in any format as COCO JSON."""
+    """Write boxes and shapes in any format as COCO JSON."""
     from detect_eval.formats import coco_writer
 
     keywords, image_keywords = reading.format_keywords(), reading.image_keywords()
@@ -41,14 +46,16 @@ def run(
             raise InputError(
                 "The --truth- options describe --truth. For SOURCE, use them without that prefix."
             )
-        dataset = mapped(read(source, **keywords, **image_keywords))
+        dataset = mapped(read(source, task=task, **keywords, **image_keywords))
         if dataset.score is None:
             check_truth(dataset)
     else:
-        objects = read(truth, role="truth", **truth_keywords, **image_keywords)
-        dataset = join(objects, read(source, truth=objects, **keywords))[1]
+        objects = read(truth, task=task, role="truth", **truth_keywords, **image_keywords)
+        dataset = join(objects, read(source, task=task, truth=objects, **keywords))[1]
     if dataset.normalized and len(dataset):
         raise lacking_size(dataset)
+    if task not in (None, "bbox") and len(dataset):
+        dataset = _measured(dataset, str(task))
     given = [Path(path) for path in (source, truth, *vars(reading).values()) if isinstance(path, str | Path)]
     if out.exists() and any(path.exists() and _holds(path, out) for path in given):
         raise InputError(f"{out} is an input, or lies among the inputs. Choose another --out.")
@@ -64,6 +71,15 @@ def run(
         print(f"Notice: {printable(note)}")
     boxes = f"{plural(len(dataset), 'box')} {'without' if dataset.score is None else 'with'} scores"
     print(f"Wrote {boxes} in {plural(len(dataset.images), 'image')} to {printable(out)}")
+
+
+def _measured(dataset: Dataset, task: str) -> Dataset:
+    """With the shapes as they were read, but checked, and with the areas and missing boxes that they give."""
+    nothing, side = dataset[np.zeros(0, np.intp)], int(dataset.score is not None)
+    sigmas = np.ones(dataset.shapes.joints) if isinstance(dataset.shapes, Poses) else None
+    measured = prepare(*((nothing, dataset) if side else (dataset, nothing)), task, sigmas=sigmas)[side]
+    boxes = np.where(np.isnan(dataset.boxes), measured.boxes, dataset.boxes)
+    return replace(dataset, boxes=boxes, stated_area=measured.area)
 
 
 def _holds(source: Path, file: Path) -> bool:

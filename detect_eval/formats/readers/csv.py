@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -59,17 +59,23 @@ def recognises(files: Files) -> bool:
     return bool(header.keys() & {"image id", "image name"}) and box_columns(header) is not None
 
 
-def read(files: Files, options: Options) -> Dataset:
+def named_rows(files: Files, columns: Sequence[str] | None) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The columns' names, from the header unless they are given, and each row with its line."""
     name, text = str(files.path), decoded(files.content())
     if not text.strip():
         raise InputError(f"{name} is empty. A table needs at least its header.")
     lines = _first_lines(text)
     at, separator, _ = _header_line(lines)
     header = _cells(lines[at], separator)
-    names = header if options.columns is None else list(options.columns)
-    if options.columns is not None:
+    names = header if columns is None else list(columns)
+    if columns is not None:
         at, separator = _before_first_row(lines, len(names), name)
-    numbered = list(_rows(text, at + 1, separator, header if at >= 0 else [], len(names), name))
+    return names, list(_rows(text, at + 1, separator, header if at >= 0 else [], len(names), name))
+
+
+def read(files: Files, options: Options) -> Dataset:
+    name = str(files.path)
+    names, numbered = named_rows(files, options.columns)
     if PACKED in (simple := [simplified(column) for column in names]):
         numbered = list(_unpacked(numbered, simple.index(PACKED), name))
         names = [*names, *PACKED_COLUMNS]

@@ -1,4 +1,4 @@
-"""CVAT XML 1.1, for images and for video. A shape counts as the upright box around it."""
+"""CVAT XML 1.1, for images and for video."""
 
 from math import cos, hypot, radians, sin
 from xml.etree.ElementTree import Element
@@ -8,8 +8,8 @@ from detect_eval.errors import InputError, show
 from detect_eval.formats.assembly import Collector, number
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files, expecting
-from detect_eval.formats.geometry import bounds, turned_bounds
 from detect_eval.formats.options import Options
+from detect_eval.formats.outlines import Outline, bounds, ellipse, turned, turned_box, unreadable_shape
 from detect_eval.formats.xml_files import parse_xml, root_tag
 
 SUFFIXES = (".xml",)
@@ -27,7 +27,7 @@ def read(files: Files, options: Options) -> Dataset:
         raise InputError(
             f"{path} is not CVAT XML: it holds {show(root.tag)}, not 'annotations'. Check the format."
         )
-    found = Collector(path, "shape")
+    found = Collector(path, "shape", options.task)
     found.class_names = [
         name for label in root.iterfind("meta/*/labels/label") if (name := label.findtext("name", "").strip())
     ]
@@ -71,32 +71,40 @@ def _add_video(found: Collector, root: Element, path: str) -> None:
 def _add_shapes(found: Collector, shapes: list[tuple[str | None, Element]], place: str) -> None:
     for at, (label, shape) in enumerate(shapes, 1):
         with expecting(f"{place}: shape {at}", "CVAT XML"):
-            corners = _corners(shape)
+            corners, outline = _geometry(shape, found.wants_outlines)
         if corners is None:
             found.left_out[shape.tag] += 1
             continue
+        if outline is None and found.wants_outlines:
+            raise unreadable_shape(f"{place}: shape {at}", shape.tag, found.task)
         extra = {entry.get("name", "").lower(): entry.text for entry in shape.iterfind("attribute")}
         score = shape.get("score") or extra.get("score") or extra.get("confidence")
-        found.add_box(at, label, corners, score, extra.get("difficult"))
+        found.add_box(at, label, corners, score, extra.get("difficult"), outline)
 
 
-def _corners(shape: Element) -> list[float] | None:
+def _geometry(shape: Element, wants_outline: bool) -> tuple[list[float] | None, Outline | None]:
+    """The corners of the upright box around a shape with an area, and its outline."""
+
     def numbers(*keys: str) -> list[float]:
         return [number(shape.attrib[key], key) for key in keys]
 
     rotation = number(shape.get("rotation") or 0, "rotation")
     if shape.tag == "box":
         left, top, right, bottom = corners = numbers("xtl", "ytl", "xbr", "ybr")
-        return turned_bounds(corners, rotation, (left + right) / 2, (top + bottom) / 2)
+        if not (rotation or wants_outline):
+            return corners, None
+        return turned_box(corners, rotation, (left + right) / 2, (top + bottom) / 2)
     if shape.tag == "polygon":
         points = [point.split(",") for point in shape.attrib["points"].strip("; ").split(";")]
-        return bounds([number(x, "x") for x, _ in points], [number(y, "y") for _, y in points])
+        ring = [(number(x, "x"), number(y, "y")) for x, y in points]
+        return bounds(ring), Outline([ring])
     if shape.tag == "ellipse":
         x, y, across, down = numbers("cx", "cy", "rx", "ry")
         cosine, sine = cos(radians(rotation)), sin(radians(rotation))
         half_width, half_height = hypot(across * cosine, down * sine), hypot(across * sine, down * cosine)
-        return [x - half_width, y - half_height, x + half_width, y + half_height]
+        outline = Outline([turned(ellipse(x, y, across, down), rotation, x, y)]) if wants_outline else None
+        return [x - half_width, y - half_height, x + half_width, y + half_height], outline
     if shape.tag == "mask":
         left, top, width, height = numbers("left", "top", "width", "height")
-        return [left, top, left + width, top + height]
-    return None
+        return [left, top, left + width, top + height], None
+    return None, None

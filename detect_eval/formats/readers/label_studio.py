@@ -11,8 +11,8 @@ from detect_eval.errors import InputError, plural, show
 from detect_eval.formats.assembly import Collector, number
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files, expecting, parse_json
-from detect_eval.formats.geometry import bounds, turned_bounds
 from detect_eval.formats.options import Options
+from detect_eval.formats.outlines import Outline, bounds, turned_box, unreadable_shape
 from detect_eval.ids import without_extension
 
 SUFFIXES = (".json",)
@@ -43,7 +43,7 @@ def read(files: Files, options: Options) -> Dataset:
             )
         key = "annotations" if key == "predictions" else "predictions"
 
-    found = Collector(files.name, "result")
+    found = Collector(files.name, "result", options.task)
     tasks_with = Counter(min(len(task[key]), 2) for _, task in tasks)
     for place, task in tasks:
         if task[key]:
@@ -122,6 +122,8 @@ def _add_task(found: Collector, place: str, name: str, chosen: dict[str, Any]) -
     }
     for at, result in enumerate(results, 1):
         if result["type"] in UNBOXED:
+            if found.wants_outlines and not result["type"].startswith("keypoint"):
+                raise unreadable_shape(f"{place}: result {at}", result["type"], found.task)
             found.left_out[result["type"]] += 1
         elif result["type"] in BOXED:
             with expecting(f"{place}: result {at}", KIND):
@@ -133,17 +135,18 @@ def _add_task(found: Collector, place: str, name: str, chosen: dict[str, Any]) -
                 if len(labels) != 1:
                     raise ValueError(f"a region needs one label, and this has {show(labels)}")
                 score = result.get("score", value.get("score", chosen.get("score")))
-                found.add_box(at, labels[0], _corners(result), score)
+                corners, outline = _geometry(result)
+                found.add_box(at, labels[0], corners, score, outline=outline)
 
 
-def _corners(result: dict[str, Any]) -> list[float]:
+def _geometry(result: dict[str, Any]) -> tuple[list[float], Outline]:
     value = result["value"]
     across, down = (number(result[key], key) / 100 for key in ("original_width", "original_height"))
     if "points" in value:
-        points = value["points"]
-        return bounds(
-            [number(x, "x") * across for x, _ in points], [number(y, "y") * down for _, y in points]
-        )
+        ring = [(number(x, "x") * across, number(y, "y") * down) for x, y in value["points"]]
+        if not ring:
+            raise ValueError("a polygon has no points")
+        return bounds(ring), Outline([ring])
     x, y, width, height = (number(value[key], key) for key in ("x", "y", "width", "height"))
     corners = [x * across, y * down, (x + width) * across, (y + height) * down]
-    return turned_bounds(corners, number(value.get("rotation") or 0, "rotation"), corners[0], corners[1])
+    return turned_box(corners, number(value.get("rotation") or 0, "rotation"), corners[0], corners[1])

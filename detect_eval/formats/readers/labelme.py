@@ -8,8 +8,8 @@ from detect_eval.dataset import Dataset
 from detect_eval.formats.assembly import Collector, image_name, number
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files, expecting, is_companion, parse_json
-from detect_eval.formats.geometry import bounds
 from detect_eval.formats.options import Options
+from detect_eval.formats.outlines import Outline, Ring, bounds, ellipse, rectangle, unreadable_shape
 
 SUFFIXES = (".json",)
 WITHOUT_AREA = ("point", "points", "line", "linestrip")
@@ -20,7 +20,7 @@ def recognises(files: Files) -> bool:
 
 
 def read(files: Files, options: Options) -> Dataset:
-    found = Collector(files.name, "shape")
+    found = Collector(files.name, "shape", options.task)
     for path, stem, data in files.contents():
         content = parse_json(data, path) if data.strip() else {"shapes": []}
         with expecting(path, "LabelMe JSON"):
@@ -40,7 +40,7 @@ def read(files: Files, options: Options) -> Dataset:
 
 
 def _add_shapes(found: Collector, shapes: list[Any], path: str) -> None:
-    objects: dict[object, tuple[int, Any, list[tuple[float, float]]]] = {}
+    objects: dict[object, tuple[int, Any, list[Ring]]] = {}
     for at, shape in enumerate(shapes, 1):
         with expecting(f"{path}: shape {at}", "LabelMe JSON"):
             kind, group = shape.get("shape_type") or "polygon", shape.get("group_id")
@@ -50,13 +50,28 @@ def _add_shapes(found: Collector, shapes: list[Any], path: str) -> None:
             points = [(number(x, "x"), number(y, "y")) for x, y in shape["points"]]
             if len(points) < 2:
                 raise ValueError(f"a {kind} needs at least 2 points")
+            if kind == "mask" and found.wants_outlines:
+                raise unreadable_shape(f"{path}: shape {at}", kind, found.task)
             if kind == "circle":
                 (x, y), radius = points[0], dist(*points)
                 points = [(x - radius, y - radius), (x + radius, y + radius)]
             key = (shape["label"], group) if kind == "polygon" and group not in (None, "") else at
-            objects.setdefault(key, (at, shape, []))[2].extend(points)
-    for at, shape, points in objects.values():
+            objects.setdefault(key, (at, shape, []))[2].append(points)
+    for at, shape, rings in objects.values():
         flags = shape["flags"] if isinstance(shape.get("flags"), dict) else {}
-        corners = bounds([x for x, _ in points], [y for _, y in points])
+        corners = bounds([point for ring in rings for point in ring])
+        outline = _outline(shape.get("shape_type"), rings, corners) if found.wants_outlines else None
         difficult = shape.get("difficult") or flags.get("difficult")
-        found.add_box(at, shape.get("label"), corners, shape.get("score", shape.get("confidence")), difficult)
+        found.add_box(
+            at, shape.get("label"), corners, shape.get("score", shape.get("confidence")), difficult, outline
+        )
+
+
+def _outline(kind: Any, rings: list[Ring], corners: list[float]) -> Outline:
+    left, top, right, bottom = corners
+    if kind == "circle":
+        radius = (right - left) / 2
+        return Outline([ellipse(left + radius, top + radius, radius, radius)])
+    if kind == "rectangle" and len(rings[0]) != 4:
+        return Outline([rectangle(left, top, right, bottom)], is_rectangle=True)
+    return Outline(rings, is_rectangle=kind in ("rectangle", "rotation", "oriented_rectangle"))

@@ -1,10 +1,10 @@
-"""YOLO text, a file an image: a class id, then a normalised box or polygon, then any score."""
+"""YOLO text, a file an image: a class id, then a normalised box, polygon or pose, then any score."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from detect_eval.dataset import FROM_XYWH, TO_XYWH, Dataset, Floats
+from detect_eval.dataset import TO_XYWH, Dataset, Reading
 from detect_eval.errors import InputError
 from detect_eval.formats.assembly import whole_number
 from detect_eval.formats.completion import complete
@@ -14,6 +14,7 @@ from detect_eval.formats.options import Options
 from detect_eval.formats.side_files import YAML_SUFFIXES
 from detect_eval.formats.text_rows import TextRows, first_row, read_rows
 from detect_eval.formats.yolo_project import Project
+from detect_eval.formats.yolo_shapes import split_rows
 
 SUFFIXES = (".txt",)
 
@@ -35,7 +36,7 @@ def read(files: Files, options: Options) -> Dataset:
 
         return text.from_rows(rows, options)
     layout = options.box_format or "cxcywh"
-    boxes, scores = _boxes_and_scores(rows, layout, project.keypoint_numbers)
+    boxes, scores, shapes, joints, notes = split_rows(rows, layout, project.skeleton, options)
     dataset = rows.dataset(boxes, scores, "last on its line (save_conf=True)")
     if options.normalized is None and len(boxes) and np.median(abs(boxes).max(axis=1)) > LARGEST_FRACTION:
         raise dataset.origin.error(
@@ -43,7 +44,13 @@ def read(files: Files, options: Options) -> Dataset:
             f"YOLO's coordinates run from 0 to 1, and these do not. "
             f"If they are pixels, pass {options.flag('pixels')}.",
         )
-    dataset = replace(dataset, normalized=options.normalized is not False)
+    dataset = replace(
+        dataset,
+        normalized=options.normalized is not False,
+        shapes=shapes,
+        reading=Reading(joints=joints),
+        notes=notes,
+    )
     return complete(project.applied_to(dataset, options), options, layout, True)
 
 
@@ -73,41 +80,3 @@ def _is_yolo(rows: TextRows, project: Project, options: Options) -> bool:
         f"image, and another layout fits better. Pass {options.flag('format')} yolo, or for rows of "
         f"`class [score] box`, {options.flag('format')} text with {options.flag('box_format')}."
     )
-
-
-def _boxes_and_scores(
-    rows: TextRows, layout: str, keypoint_numbers: int | None
-) -> tuple[Floats, Floats | None]:
-    """A row is a box, a box with keypoints, or a polygon. A number left over at its end is the score."""
-    counts = rows.counts
-    if keypoint_numbers is None and _has_visibilities(rows):
-        keypoint_numbers = (int(counts[0]) - 4) // 3 * 3
-    is_pose = (
-        np.isin(counts - 4 - keypoint_numbers, (0, 1)) if keypoint_numbers else np.zeros(len(counts), bool)
-    )
-    scored = (counts - is_pose * (keypoint_numbers or 0)) % 2 == 1
-    if scored.any():
-        usual = 2 * scored.sum() > len(scored)
-        rows.require(
-            scored == usual, f"So this row has {'no' if usual else 'a'} score, unlike most. Correct it."
-        )
-    boxes = rows.columns(0, 4)
-    polygons = np.flatnonzero((counts > 5) & ~is_pose)
-    if len(polygons):
-        points = counts[polygons] // 2
-        firsts = np.cumsum(points) - points
-        x_at = np.repeat(rows.starts[polygons] - 2 * firsts, points) + 2 * np.arange(points.sum())
-        vertices = np.stack([rows.numbers[x_at], rows.numbers[x_at + 1]], axis=1)
-        corners = np.hstack([np.minimum.reduceat(vertices, firsts), np.maximum.reduceat(vertices, firsts)])
-        with np.errstate(invalid="ignore", over="ignore"):  # what is not finite is reported next
-            boxes[polygons] = FROM_XYWH[layout](TO_XYWH["xyxy"](corners))
-    return boxes, rows.numbers[rows.starts + counts - 1] if scored.any() else None
-
-
-def _has_visibilities(rows: TextRows) -> bool:
-    """Whether every row is a box followed by points as x, y and 0, 1 or 2."""
-    counts = rows.counts
-    if not len(counts) or counts[0] < 7 or counts[0] % 3 == 0 or (counts != counts[0]).any():
-        return False
-    visibilities = rows.columns(4, (int(counts[0]) - 4) // 3 * 3)[:, 2::3]
-    return bool(np.isin(visibilities, (0, 1, 2)).all() and (visibilities == 2).any())
