@@ -74,6 +74,11 @@ def write_predictions(directory: Path, images: list[Record]) -> None:
                     "bbox": [round(float(value), 2) for value in detection.box],
                     "score": round(detection.score, 4),
                 }
+                | (
+                    {}
+                    if detection.mask is None
+                    else {"segmentation": labels.compressed_run_lengths(detection.mask)}
+                )
                 for detection in detections[:MAX_PREDICTIONS_PER_IMAGE]
             ]
         write_json(directory / "predictions" / f"{name}.json", predictions)

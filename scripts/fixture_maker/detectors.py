@@ -17,6 +17,7 @@ class Detection:
     category: str
     box: Box  # x, y, width, height
     score: float
+    mask: np.ndarray | None = None  # Of the whole image.
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def suppress(detections: list[Detection], max_overlap: float) -> list[Detection]
 
 
 def detect_by_color(image: np.ndarray) -> list[Detection]:
-    """Reports each blob of saturated pixels in a fruit's range of hue."""
+    """Reports each blob of saturated pixels in a fruit's range of hue, with its holes filled as the mask."""
     hue, saturation, value = cv2.split(to_hsv(cv2.GaussianBlur(image, (0, 0), 1)))
     vivid = (saturation > 0.57) & (value > 0.2)
     detections = []
@@ -85,7 +86,8 @@ def detect_by_color(image: np.ndarray) -> list[Detection]:
             solidity = cv2.contourArea(outline) / max(cv2.contourArea(cv2.convexHull(outline)), 1)
             score = 0.98 * shape_fit(outline, look) * solidity
             if score > 0.03:
-                detections.append(Detection(category, cv2.boundingRect(outline), score))
+                blob = cv2.drawContours(np.zeros_like(mask), [outline], 0, 1, cv2.FILLED)
+                detections.append(Detection(category, cv2.boundingRect(outline), score, blob))
     return detections
 
 

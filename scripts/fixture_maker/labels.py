@@ -4,6 +4,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from pycocotools import mask as codec
 
 from .scenes import Region
 
@@ -16,6 +17,11 @@ def run_lengths(mask: np.ndarray) -> dict[str, list[int]]:
     flat = mask.ravel(order="F")
     changes = np.flatnonzero(np.diff(flat, prepend=False))
     return {"size": list(mask.shape), "counts": np.diff([0, *changes, flat.size]).tolist()}
+
+
+def compressed_run_lengths(mask: np.ndarray) -> dict[str, Any]:
+    encoded = codec.encode(np.asfortranarray(mask))
+    return {"size": encoded["size"], "counts": encoded["counts"].decode()}
 
 
 def polygons(mask: np.ndarray) -> list[list[int]]:
