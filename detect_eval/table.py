@@ -1,17 +1,21 @@
 """The table type behind per-class results and the match table."""
 
-import csv
+import codecs
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
+from itertools import chain, repeat
 from math import isnan
+from numbers import Real
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from detect_eval.errors import choose, plural
+from detect_eval.kernels import csv_rows
 from detect_eval.output import printable, replacing
+from detect_eval.threads import map_in_order
 
 Row = dict[str, Any]
 
@@ -33,8 +37,12 @@ class Table(Sequence[Row]):
         return len(next(iter(self.columns.values())))
 
     def __iter__(self) -> Iterator[Row]:
-        values = [column.tolist() for column in self.columns.values()]
-        return (dict(zip(self.columns, row, strict=True)) for row in zip(*values, strict=True))
+        rows = (zip(*(column.tolist() for column in block), strict=True) for block in self._blocks())
+        return map(dict, map(zip, repeat(tuple(self.columns)), chain.from_iterable(rows)))
+
+    def _blocks(self) -> Iterator[list[NDArray[Any]]]:
+        for first in range(0, len(self), ROWS_PER_BLOCK):
+            yield [column[first : first + ROWS_PER_BLOCK] for column in self.columns.values()]
 
     @overload
     def __getitem__(self, key: str) -> NDArray[Any]: ...
@@ -58,15 +66,9 @@ class Table(Sequence[Row]):
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write UTF-8 with an empty cell for NaN and None. No text can run as a spreadsheet formula."""
-        with (
-            replacing(path) as temporary,
-            temporary.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
-        ):
-            writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-            writer.writerow(map(inert, self.columns))
-            for first in range(0, len(self), ROWS_PER_BLOCK):
-                block = self[first : first + ROWS_PER_BLOCK]
-                writer.writerows(zip(*map(_csv_cells, block.columns.values()), strict=True))
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            file.write(codecs.BOM_UTF8 + b",".join(map(_csv_cell, self.columns)) + b"\r\n")
+            file.writelines(map_in_order(_csv_block, self._blocks()))
 
     def _repr_html_(self) -> str:
         head = "".join(f"<th>{_html_cell(name)}</th>" for name in self.columns)
@@ -92,14 +94,41 @@ def html_text(text: object) -> str:
     return escape(printable(text)).replace("$", "<span>$</span>")
 
 
-def _csv_cells(column: NDArray[Any]) -> list[Any]:
-    if column.dtype.kind == "f":
-        return list(np.where(np.isnan(column), np.array(None), column))
-    cells: list[Any] = column.tolist()
-    if column.dtype.kind in "OU":
-        changed = {text: inert(text) for text in set(cells) if isinstance(text, str) and inert(text) != text}
-        return [changed.get(cell, cell) for cell in cells] if changed else cells
-    return cells
+def _csv_cell(value: object) -> bytes:
+    if value is None or value != value:
+        return b""
+    text = str(value) if isinstance(value, Real) else '"' + inert(str(value)).replace('"', '""') + '"'
+    return text.encode(errors="backslashreplace")
+
+
+def _csv_block(columns: Sequence[NDArray[Any]]) -> memoryview:
+    """The kernel writes ordinary numbers. Any other value is put into words here, once."""
+    shape = len(columns), len(columns[0])
+    codes, numbers = np.empty(shape, np.int32), np.empty(shape)
+    texts: list[bytes] = []
+    for column, own_codes, own_numbers in zip(columns, codes, numbers, strict=True):
+        rows: slice | NDArray[np.intp] = slice(None)
+        if column.dtype.kind in "fiu":
+            is_float = column.dtype.kind == "f"
+            own_numbers[:], own_codes[:] = column, csv_rows.FLOAT if is_float else csv_rows.INTEGER
+            size = np.abs(own_numbers)
+            rows = np.flatnonzero(~((size >= csv_rows.SMALLEST) & (size < csv_rows.LARGEST)) & (size != 0))
+        values, places = _distinct(column[rows])
+        own_codes[rows] = places + len(texts)
+        texts += map(_csv_cell, values)
+    if len(columns) == 1:  # readers skip an empty line
+        texts = [text or b'""' for text in texts]
+    lengths = np.array([*map(len, texts), csv_rows.LONGEST_NUMBER, csv_rows.LONGEST_NUMBER], np.int64)
+    out = np.empty(lengths.take(codes).sum() + 2 * codes.size, np.uint8)
+    text, starts = np.frombuffer(b"".join(texts) + b" ", np.uint8), np.append(0, lengths.cumsum())
+    return out[: csv_rows.write_rows(codes, numbers, text, starts, out)].data
+
+
+def _distinct(column: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
+    """Objects are told apart by address, since they need not be comparable and are mostly repeats."""
+    keys = np.frombuffer(column.tobytes(), np.intp) if column.dtype == object else column
+    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+    return column[first].tolist(), places
 
 
 def _html_cell(value: object) -> str:

@@ -23,6 +23,32 @@ def test_tables_reach_pandas_directly_and_through_csv(name, tmp_path, monkeypatc
     pd.testing.assert_frame_equal(read, frame, rtol=1e-12)
 
 
+def csv_rows(columns, folder):
+    de.Table(columns).to_csv(folder / "table.csv")
+    with (folder / "table.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))[1:]
+
+
+def test_floats_are_written_as_python_writes_them(tmp_path):
+    rng = np.random.default_rng(0)
+    spread = rng.normal(size=30_000) * 10.0 ** rng.integers(-7, 18, 30_000)
+    edges = np.concatenate([2.0 ** np.arange(-20, 60), 10.0 ** np.arange(-6, 18)])
+    kinds = [spread, spread.astype(np.float32), spread.round(2) + 0, edges, [0, np.inf, -np.inf, 5e-324]]
+    values = np.concatenate([*kinds, np.nextafter(edges, 0), np.nextafter(edges, np.inf)])
+    assert csv_rows({"value": values}, tmp_path) == [[repr(value)] for value in values.tolist()]
+
+
+def test_integers_flags_and_odd_objects_keep_their_values(tmp_path):
+    integers = [0, -7, 10**15 - 1, 2**63 - 1, -(2**63)]
+    objects = np.array([None, 1, 1.0, True, 10**30], object)
+    rows = csv_rows({"integer": integers, "object": objects, "flag": np.array(integers) > 0}, tmp_path)
+    assert [int(row[0]) for row in rows] == integers
+    assert [row[1] for row in rows] == ["", "1", "1.0", "True", str(10**30)]
+    assert [row[2] for row in rows] == ["False", "False", "True", "True", "False"]
+    assert csv_rows({"alone": [np.nan, 1]}, tmp_path) == [[""], ["1.0"]]
+    assert csv_rows({"empty": []}, tmp_path) == []
+
+
 def test_no_text_becomes_a_formula_and_numbers_stay_numbers(tmp_path):
     formulas, others = ["=1+1", "+1", "-x", "@SUM(A1)", "\t=1", " =1"], ['a,"b"\nc', "แมว", "a;=1"]
     de.Table({"=name": formulas + others, "value": [-1.5] * 8 + [np.nan]}).to_csv(tmp_path / "table.csv")
