@@ -9,6 +9,7 @@ import numpy as np
 from detect_eval import notices
 from detect_eval.dataset import Dataset, Id
 from detect_eval.errors import choose, plural
+from detect_eval.joining.images import lacking_size
 from detect_eval.lookup import find_class
 from detect_eval.matching import Matcher, Outcomes
 from detect_eval.metrics import area_level, average_precision, counts, curves, image_level, regression
@@ -121,7 +122,7 @@ class Evaluation:
         """The ROC curve and its AUC. The level says what a negative is.
 
         "box": a prediction that matches no object. "image": an image without the class.
-        "area": the image area outside the boxes of the class's objects.
+        "area": the image area outside the class's objects, as boxes, masks or polygons.
         """
         levels = {"box": curves.box_roc_curve, "image": image_level.roc_curve, "area": None}
         if curve := choose(levels, level, "level"):
@@ -216,6 +217,8 @@ class Evaluation:
             where: attributes of the images, each with a value or a list of them: {"lighting": "dusk"}.
             size: the least and the greatest area in square pixels. Other objects are ignored.
         """
+        if size is not None and self.truth.normalized:
+            raise lacking_size(self.truth if len(self.truth) else self.predictions)
         subset = self.subset if size is None else self.subset.of_size(size)
         chosen, subset = select(self.truth.images, subset, images, where)
         sides = self.truth, self.predictions

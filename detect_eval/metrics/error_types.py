@@ -6,10 +6,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.dataset import Rows
+from detect_eval.dataset import Floats, Rows
 from detect_eval.kernels.nearest import keep_nearest
 from detect_eval.matching import Matcher, Outcomes
 from detect_eval.metrics import selection
+from detect_eval.overlap import Overlap
+from detect_eval.overlap.boundaries import BoundaryOverlap
 from detect_eval.threads import map_groups
 
 Codes: TypeAlias = NDArray[np.int8]
@@ -43,32 +45,47 @@ class ErrorLabels:
             column.flags.writeable = False
 
 
+def nearness(matcher: Matcher) -> Overlap:
+    """What tells a near miss from background. Two outlines can be far apart on masks that mostly agree."""
+    overlap = matcher.overlap_across_classes
+    return overlap.masks if isinstance(overlap, BoundaryOverlap) else overlap
+
+
 def type_false_positives(matcher: Matcher, outcomes: Outcomes) -> tuple[Codes, Rows]:
     """Each prediction's type and target, neither of which depends on a score threshold."""
-    predictions, by_image, false = outcomes.predictions, outcomes.ranking.by_image, outcomes.false
     foreground = float(matcher.least_overlaps([outcomes.iou_threshold])[0])
     background = min(BACKGROUND_IOU, foreground)
-    overlap = matcher.overlap_across_classes
+    overlap, near = matcher.overlap_across_classes, nearness(matcher)
+    nearest, (same_near, other_near) = _nearest(near, outcomes, background)
+    same, other = same_near, other_near
+    if near is not overlap:
+        passing, passing_iou = _nearest(overlap, outcomes, foreground)
+        nearest, (same, other) = np.where(passing >= 0, passing, nearest), passing_iou
+    rules = {  # the first that holds decides
+        NO_ERROR: ~outcomes.false,
+        LOCALIZATION: (same_near >= background) & (same <= foreground),
+        CLASSIFICATION: other >= foreground,
+        DUPLICATE: same >= foreground,
+        BOTH: other_near > background,
+    }
+    codes = np.select(list(rules.values()), [np.int8(code) for code in rules], np.int8(BACKGROUND))
+    target = np.where((codes == CLASSIFICATION) | (codes == BOTH), nearest[1], nearest[0])
+    return codes, target
+
+
+def _nearest(overlap: Overlap, outcomes: Outcomes, least: float) -> tuple[Rows, Floats]:
+    """(2, predictions) Each false positive's closest object of its class and of any other, and how close."""
+    predictions, by_image, false = outcomes.predictions, outcomes.ranking.by_image, outcomes.false
     true_label = np.where(outcomes.counted, outcomes.truth.label, np.int32(-1))
     nearest, nearest_iou = np.full((2, len(predictions)), -1, np.int32), np.full((2, len(predictions)), -1.0)
 
     def search_images(first: int, last: int) -> None:
         rows = by_image.span(first, last)
-        for candidates in overlap.candidates(rows[false.take(rows)], background):
+        for candidates in overlap.candidates(rows[false.take(rows)], least):
             keep_nearest(*candidates, predictions.label, true_label, nearest, nearest_iou)
 
     map_groups(search_images, by_image.starts)
-    same, other = nearest_iou
-    rules = {  # the first that holds decides
-        NO_ERROR: ~false,
-        LOCALIZATION: (same >= background) & (same <= foreground),
-        CLASSIFICATION: other >= foreground,
-        DUPLICATE: same >= foreground,
-        BOTH: other > background,
-    }
-    codes = np.select(list(rules.values()), [np.int8(code) for code in rules], np.int8(BACKGROUND))
-    target = np.where((codes == CLASSIFICATION) | (codes == BOTH), nearest[1], nearest[0])
-    return codes, target
+    return nearest, nearest_iou
 
 
 def label_errors(outcomes: Outcomes, codes: Codes, target: Rows, score: float | None) -> ErrorLabels:

@@ -24,7 +24,10 @@ def running_counts(matcher: Matcher, outcomes: Outcomes, label: int | None) -> R
     unclear = np.setdiff1d(annotated, present, assume_unique=True)
 
     rows = outcomes.ranking.by_image.rows if label is None else outcomes.ranking.by_class[label]
-    by_image = group_rows(predictions.image, len(truth.images), rows[considered(outcomes).take(rows)])
+    is_considered = considered(outcomes)
+    if matcher.roles.complete_cases is not None:
+        is_considered |= _in_positive_images(outcomes, present)
+    by_image = group_rows(predictions.image, len(truth.images), rows[is_considered.take(rows)])
     rank, seen = np.empty(len(predictions), np.int32), np.zeros(len(truth.classes), np.int32)
     rank_in_class(by_image.rows, by_image.starts, predictions.label, seen, rank)
     best = by_image.rows[rank.take(by_image.rows) == 0]
@@ -38,6 +41,14 @@ def running_counts(matcher: Matcher, outcomes: Outcomes, label: int | None) -> R
     return curves.count_down(
         predictions.scores.take(ranked), is_present.take(ranked), len(present), negatives
     )
+
+
+def _in_positive_images(outcomes: Outcomes, present: NDArray[np.int64]) -> Flags:
+    """Where not all objects are labelled, a stray box cannot be judged, but it still rightly says yes."""
+    area, (_, low, high) = outcomes.predictions.area, outcomes.matches.sizes[outcomes.size]
+    fits = outcomes.ranking.within_cap & (area > 0) & (area >= low) & (area <= high)
+    fits[fits] = _among(cases(outcomes.predictions, fits), present)
+    return fits
 
 
 def _negatives(matcher: Matcher, label: int | None, annotated: NDArray[np.int64]) -> int:

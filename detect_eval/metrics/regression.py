@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from math import nan, sqrt
+from typing import cast
 
 import numpy as np
 
-from detect_eval.dataset import Floats
-from detect_eval.matching import Outcomes
+from detect_eval.dataset import Floats, Rows
+from detect_eval.matching import Outcomes, Pairs
 from detect_eval.metrics import selection
 from detect_eval.metrics.arithmetic import mean_of_defined
+from detect_eval.shapes import Poses
 from detect_eval.table import Table
 
 
@@ -25,7 +27,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class BoxRegression:
-    """Over the true positives and their objects, in pixels."""
+    """Over the true positives and their objects, in pixels, or in fractions of images of unknown size."""
 
     pairs: int
     mean_iou: float
@@ -46,9 +48,27 @@ def fit(true: Floats, predicted: Floats) -> Fit:
 
 def box_regression(outcomes: Outcomes, score: float | None, label: int | None) -> BoxRegression:
     hits = selection.hits(outcomes, selection.shown(outcomes, score, label))
-    true = _center_and_size(outcomes.truth.boxes.take(hits.object, axis=0))
-    predicted = _center_and_size(outcomes.predictions.boxes.take(hits.prediction, axis=0))
+    true, predicted = map(_center_and_size, _boxes(outcomes, hits))
     return BoxRegression(len(hits.iou), mean_of_defined(hits.iou), *map(fit, true, predicted))
+
+
+def _boxes(outcomes: Outcomes, hits: Pairs) -> list[Floats]:
+    """A person's box is larger than any pose, so poses give the box around the joints that are labelled."""
+    sides = (outcomes.truth, hits.object), (outcomes.predictions, hits.prediction)
+    if not isinstance(outcomes.truth.shapes, Poses):
+        return [side.boxes.take(rows, axis=0) for side, rows in sides]
+    poses = [_joints(cast(Poses, side.shapes), rows) for side, rows in sides]
+    is_labelled, boxes = poses[0][..., 2:] > 0, []
+    for joints in poses:
+        low = joints[..., :2].min(axis=1, where=is_labelled, initial=np.inf)
+        high = joints[..., :2].max(axis=1, where=is_labelled, initial=-np.inf)
+        boxes.append(np.hstack([low, high - low]))
+    return boxes
+
+
+def _joints(poses: Poses, rows: Rows) -> Floats:
+    """(rows, joints, 3)"""
+    return poses.values.take(poses.starts[rows, None, None] + np.arange(3 * poses.joints).reshape(-1, 3))
 
 
 def _center_and_size(boxes: Floats) -> list[Floats]:

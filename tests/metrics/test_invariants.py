@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from protocol_scenes import protocol_scene
 from support import prediction, random_scene, truth_of
+from task_scenes import PAIRINGS, SHAPE_TASKS, task_scene
 
 import detect_eval as de
 from detect_eval import threads
@@ -163,7 +164,67 @@ def test_a_perfect_detector():
 def test_every_view_agrees_with_the_counts(seed, protocol):
     truth, results = protocol_scene(seed)
     truth["images"] = [image | {"width": 250, "height": 250} for image in truth["images"]]
-    whole = de.evaluate(truth, results, protocol=protocol)
+    assert_views_agree(de.evaluate(truth, results, protocol=protocol))
+
+
+@pytest.mark.parametrize(("task", "protocol"), PAIRINGS)
+def test_every_view_agrees_with_the_counts_for_every_task(task, protocol):
+    result = de.evaluate(*task_scene(len(task + protocol)), task=task, protocol=protocol)
+    assert min(result.counts().tp, result.counts().fp) > 0
+    assert_views_agree(result)
+
+
+def answers_of(result):
+    has_area = result.task != "keypoints"
+    return [metric(result) for name, metric in METRICS.items() if has_area or name != "area roc"]
+
+
+@pytest.mark.parametrize("task", SHAPE_TASKS)
+def test_order_threads_caps_slicing_and_pickling_matter_in_no_task(task, monkeypatch):
+    truth, results = task_scene(0, ties=False)
+    whole = de.evaluate(truth, results, task=task)
+    expected = answers_of(whole)
+    assert_same(answers_of(pickle.loads(pickle.dumps(whole))), expected)
+    assert_same(answers_of(de.evaluate(truth, results[::-1], task=task, iou=0.9)), expected)
+
+    capped = de.evaluate(truth, results, task=task, max_dets=2)
+    kept = [entry for entry, within in zip(results, capped.matcher.ranking.within_cap, strict=True) if within]
+    assert_same(answers_of(capped), answers_of(de.evaluate(truth, kept, task=task)))
+
+    def later(entries):
+        return [entry for entry in entries if entry["image_id"] > 2]
+
+    part = truth | {"images": truth["images"][2:], "annotations": later(truth["annotations"])}
+    assert_same(answers_of(whole.slice([3, 4])), answers_of(de.evaluate(part, later(results), task=task)))
+
+    monkeypatch.setattr(threads, "ROWS_PER_TASK", 7)
+    de.set_threads(3)
+    assert_same(answers_of(de.evaluate(truth, results, task=task)), expected)
+
+
+@pytest.mark.parametrize("task", SHAPE_TASKS)
+@pytest.mark.parametrize(("objects", "predictions"), [(0, 0), (5, 0), (0, 5)])
+def test_empty_input_scores_nothing_in_any_task(task, objects, predictions):
+    result = de.evaluate(*task_scene(0, objects=objects, predictions=predictions), task=task)
+    for part in (result, result.slice([])):
+        counts, *_ = answers_of(part)
+        assert counts.tp == part.box_regression().pairs == np.trace(part.confusion().matrix) == 0
+
+
+@pytest.mark.parametrize("task", SHAPE_TASKS)
+def test_a_perfect_detector_in_any_task(task):
+    truth, _ = task_scene(1)
+    entries = [each for each in truth["annotations"] if not each["iscrowd"] and any(each["keypoints"][2::3])]
+    result = de.evaluate(
+        truth | {"annotations": entries}, [each | {"score": 1} for each in entries], task=task
+    )
+    assert result.best_threshold().f_score == 1
+    assert not any(result.errors().counts.values())
+    assert [result.lrp().value, result.box_regression().width.rmse] == pytest.approx([0, 0], abs=1e-9)
+    assert task == "keypoints" or result.roc_curve(level="area").auc == pytest.approx(1)
+
+
+def assert_views_agree(whole):
     assert whole.errors().ap == pytest.approx(whole.metrics["AP50"])
     for result, iou, score in [
         (whole, 0.5, None),
@@ -186,7 +247,7 @@ def test_every_view_agrees_with_the_counts(seed, protocol):
         assert result.calibration(iou, score=score).count.sum() == counts.tp + counts.fp
         assert result.box_regression(iou, score).pairs == counts.tp
 
-        for level in ("box", "image", "area"):
+        for level in ["box", "image"] + ["area"] * (result.task != "keypoints"):
             roc = result.roc_curve(iou, level)
             assert not (np.diff([roc.fpr, roc.tpr]) < 0).any()
             if level != "area":

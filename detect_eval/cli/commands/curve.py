@@ -26,7 +26,7 @@ POINTS_IN_TEXT = 20
 NEGATIVES = {
     "box": "a prediction that matches no object",
     "image": "an image without the class",
-    "area": "the image area outside the objects' boxes",
+    "area": "the image area outside the objects",
 }
 
 

@@ -7,6 +7,7 @@ import typer
 
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.options import AsJson, Predictions, Score, Truth
+from detect_eval.cli.overwriting import refuse_overwriting
 from detect_eval.cli.questions import (
     Beta,
     Part,
@@ -16,7 +17,6 @@ from detect_eval.cli.questions import (
     print_heading,
     print_rows,
 )
-from detect_eval.errors import InputError
 from detect_eval.table import Table
 
 
@@ -32,14 +32,8 @@ def run(
 ) -> None:
     """Write the per-class, per-image and match tables as CSV."""
     paths = [out / f"{name}.csv" for name in ("per_class", "per_image", "matches")]
-    sources = [
-        Path(truth),
-        Path(predictions),
-        *(value for value in vars(inputs).values() if isinstance(value, Path)),
-    ]
-    for path in filter(Path.exists, paths):
-        if any(source.exists() and path.samefile(source) for source in sources):
-            raise InputError(f"{path} is an input, and would be overwritten. Choose another --out.")
+    for path in paths:
+        refuse_overwriting(path, inputs, [truth, predictions])
     result = part.of(inputs.evaluate(truth, predictions))
     at = Thresholds.choose(result, inputs.first_iou, score)
     tables = [
@@ -48,7 +42,12 @@ def run(
         result.matches(at.iou, score),
     ]
     for table, path, threshold in zip(tables, paths, [at.score, at.score, score], strict=True):
-        settings = {"protocol": result.protocol.name, "iou_threshold": at.iou, "score_threshold": threshold}
+        settings = {
+            "task": result.task,
+            "protocol": result.protocol.name,
+            "iou_threshold": at.iou,
+            "score_threshold": threshold,
+        }
         columns = {
             name: np.broadcast_to(np.array(value, object), len(table)) for name, value in settings.items()
         }

@@ -29,12 +29,14 @@ def run(
     at = Thresholds.choose(result, inputs.first_iou, score, label)
     boxes = asdict(result.box_regression(at.iou, at.score, label))
     counted = asdict(result.count_regression(at.iou, at.score, label))
+    unit = "fractions of the image" if result.truth.normalized else "pixels"
     if as_json:
-        print_answer(result, {"regression": asdict(at) | {"label": label, "boxes": boxes, "count": counted}})
+        answer = {"label": label, "unit": unit, "boxes": boxes, "count": counted}
+        print_answer(result, {"regression": asdict(at) | answer})
         return
     print_heading(result, f"Regression of {of_class(label)} at {at}.")
     pairs, mean_iou = boxes.pop("pairs"), boxes.pop("mean_iou")
     print(f"{plural(pairs, 'matched pair')} with a mean IoU of {rate_text(mean_iou)}.\n")
-    rows = [fit | {"name": f"{name.replace('_', ' ')} (pixels)"} for name, fit in boxes.items()]
+    rows = [fit | {"name": f"{name.replace('_', ' ')} ({unit})"} for name, fit in boxes.items()]
     rows.append(counted | {"name": "objects in an image"})
     print_rows({"name": "", "rmse": "RMSE", "r2": "R2", "bias": "bias"}, rows)
