@@ -6,6 +6,7 @@ Colours are 0xAARRGGBB, and pixels are BGR.
 
 import cython
 from cython import Py_ssize_t as Index
+from cython.cimports.libc.math import fabs, floor, sqrt
 from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint16_t
 from cython.cimports.libc.string import memcpy
 
@@ -84,6 +85,89 @@ def stroke(image: Pixels, rectangles: int32_t[:, ::1], pens: int64_t[:, ::1]) ->
                 _dashed_line(image, left, top + height - pen[0], width, False, pen)
                 _dashed_line(image, left, top, height, True, pen)
                 _dashed_line(image, left + width - pen[0], top, height, True, pen)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _within(value: cython.double, most: cython.double) -> cython.double:
+    return min(max(value, 0.0), most)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _trace_segment(
+    image: Pixels,
+    ink: uint8_t[:, ::1],
+    segment: cython.p_const_double,
+    pen: cython.pointer[int64_t],
+    travelled: cython.double,
+    is_laid: cython.bint,
+) -> cython.double:
+    """Note the ink on each pixel near the segment, or else lay what was noted. Returns its length."""
+    across: cython.double = segment[2] - segment[0]
+    down: cython.double = segment[3] - segment[1]
+    length: cython.double = sqrt(across * across + down * down)
+    cosine: cython.double = across / length if length else 1
+    sine: cython.double = down / length if length else 0
+    reach: cython.double = pen[0] / 2.0 + pen[3] + 0.5
+    period: cython.double = pen[1] + pen[2]
+    top: Index = cython.cast(Index, _within(min(segment[1], segment[3]) - reach + 0.5, ink.shape[0]))
+    bottom: Index = cython.cast(Index, _within(max(segment[1], segment[3]) + reach + 0.5, ink.shape[0]))
+    x: Index
+    y: Index
+    for y in range(top, bottom):
+        below: cython.double = y + 0.5 - segment[1]
+        one: cython.double = across * _within((below - reach) / down, 1) if down else 0
+        other: cython.double = across * _within((below + reach) / down, 1) if down else across
+        left: Index = cython.cast(Index, _within(segment[0] + min(one, other) - reach + 0.5, ink.shape[1]))
+        right: Index = cython.cast(Index, _within(segment[0] + max(one, other) + reach + 0.5, ink.shape[1]))
+        for x in range(left, right):
+            if is_laid:
+                if ink[y, x]:
+                    _blend(cython.address(image[y, x, 0]), pen[4], ink[y, x])
+                    ink[y, x] = 0
+                continue
+            beside: cython.double = x + 0.5 - segment[0]
+            along: cython.double = beside * cosine + below * sine
+            off: cython.double = fabs(below * cosine - beside * sine)
+            past: cython.double = along - _within(along, length)
+            share: cython.double = reach - (sqrt(off * off + past * past) if past else off)
+            if pen[2] and share > 0:  # a dash is centred on each whole period
+                turns: cython.double = (travelled + along) / period
+                from_centre: cython.double = fabs(turns - floor(turns + 0.5)) * period
+                share = min(share, pen[1] / 2.0 + pen[3] + 0.5 - from_centre)
+            ink[y, x] = max(ink[y, x], cython.cast(uint8_t, _within(share, 1) * (pen[4] >> 24)))
+    return length
+
+
+def trace(
+    image: Pixels,
+    ink: uint8_t[:, ::1],
+    segments: cython.const[cython.double][:, ::1],
+    starts: cython.const[int64_t][::1],
+    pens: int64_t[:, ::1],
+) -> None:
+    """Smooth lines at any angle, with dashes that run on from each segment to the next.
+
+    ink:      (height, width) zeroed scratch, so that a translucent path is no darker where it meets itself
+    segments: x0, y0, x1, y1, with pixel centres at halves. One without length is a dot.
+    starts:   path i has the segments from starts[i] to starts[i + 1], and pens[i] as in `stroke`
+    """
+    path: Index
+    at: Index
+    is_laid: cython.int
+    with cython.nogil:
+        for path in range(pens.shape[0]):
+            pen: cython.pointer[int64_t] = cython.address(pens[path, 0])
+            for is_laid in range(2):
+                travelled: cython.double = 0
+                for at in range(starts[path], starts[path + 1]):
+                    travelled += _trace_segment(
+                        image, ink, cython.address(segments[at, 0]), pen, travelled, is_laid
+                    )
 
 
 @cython.cfunc

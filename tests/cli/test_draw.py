@@ -202,3 +202,40 @@ def test_bad_options(cli, tmp_path, options, message):
     assert run.status == 2
     assert message in run.err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture
+def draw_text_rows(cli, tmp_path):
+    """Draws images a and b, known only by the stems of their text files."""
+    for folder, row in [("truth", "cat 10 10 50 50"), ("predicted", "cat 0.9 10 10 50 50")]:
+        (tmp_path / folder).mkdir()
+        for stem in "ab":
+            (tmp_path / folder / f"{stem}.txt").write_text(row)
+            save(tmp_path / "photos" / f"{stem}.jpg")
+    sides = tmp_path / "truth", tmp_path / "predicted", "--box-format", "xyxy", "--truth-box-format", "xyxy"
+    return lambda out: cli("draw", *sides, "--images", tmp_path / "photos", "--out", tmp_path / out)
+
+
+@pytest.mark.parametrize("spoil", [os.remove, lambda path: path.write_text("no image")])
+def test_one_bad_image_does_not_stop_text_formats(draw_text_rows, tmp_path, spoil):
+    spoil(tmp_path / "photos/a.jpg")
+    run = draw_text_rows("out")
+    assert run.status == 1
+    assert "'a'" in run.err or "a.jpg" in run.err
+    assert os.listdir(tmp_path / "out") == ["b.jpg"]  # noqa: PTH208
+
+
+def test_pictures_do_not_join_the_image_set_of_a_text_format(draw_text_rows, tmp_path):
+    assert "images without objects" in draw_text_rows("photos/drawn").err
+    assert not (tmp_path / "photos/drawn").exists()
+    assert draw_text_rows("drawn").status == 0
+
+
+def test_an_image_outside_the_chosen_subset_is_not_overwritten(draw_named, tmp_path):
+    for folder in "ab":
+        save(tmp_path / "images" / folder / "x.jpg")
+    (tmp_path / "only.txt").write_text("1")
+    before = contents(tmp_path / "images")
+    run = draw_named(["a/x.jpg", "b/x.jpg"], "--only-images", tmp_path / "only.txt", out="images/b")
+    assert "is a source image" in run.err
+    assert contents(tmp_path / "images") == before

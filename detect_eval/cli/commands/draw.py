@@ -1,4 +1,5 @@
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +10,9 @@ from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.models import named_models
 from detect_eval.cli.options import AsJson, Predictions, Score, Truth
 from detect_eval.cli.terminal import print_error, print_json, print_table
+from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, plural, show_some
+from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.error_types import ERROR_TYPES
 from detect_eval.output import printable
 
@@ -79,13 +82,13 @@ def run(
         )
     look = Look(size, labels, legend or ("below" if other else "inside"))
     choice = Choice(wanted.label, wanted.error, wanted.cell)
-    objects = inputs.read_truth(truth)
+    results, fault = _evaluated(inputs, truth, named_models([predictions, *filter(None, [other])]))
     models = {
-        name: scenes_of(inputs.evaluate(objects, path), inputs.first_iou, "best" if score is None else score)
-        for name, path in named_models([predictions, *filter(None, [other])]).items()
+        name: scenes_of(result, inputs.first_iou, "best" if score is None else score)
+        for name, result in results.items()
     }
     first = next(iter(models.values()))
-    writer = batch.Writer(inputs.images, out, first.truth.images)
+    writer = batch.Writer(inputs.images, out, first.images)
     if sheets:
         written = writer.sheets(first, choice, wanted.worst)
     else:
@@ -93,6 +96,9 @@ def run(
         written = writer.pictures(models, choice, look, only=only, worst=wanted.worst, as_png=png)
 
     notices = []
+    if fault:
+        notices.append("Only the images that the ground truth names were used, since the folder is faulty.")
+        written.problems.extend([] if written.problems else [fault])
     if unnamed := undrawable_classes(first.truth.classes):
         notices.append(
             f"No installed font can draw {show_some(unnamed)}, so labels give the id. Install Noto fonts."
@@ -116,6 +122,26 @@ def run(
         raise typer.Exit(SOME_IMAGES_FAILED)
 
 
+def _evaluated(
+    inputs: Inputs, truth: str, models: dict[str, str]
+) -> tuple[dict[str, Evaluation], str | None]:
+    """Text formats take their images from the folder, and one bad image there must not stop the others.
+
+    Returns the results, and what was wrong with the folder if they were made without it.
+    """
+
+    def results(objects: Dataset) -> dict[str, Evaluation]:
+        return {name: inputs.evaluate(objects, path) for name, path in models.items()}
+
+    try:
+        objects = inputs.read_truth(truth)
+    except InputError as fault:
+        with suppress(InputError):
+            return results(replace(inputs, images=None).read_truth(truth)), str(fault)
+        raise
+    return results(objects), None
+
+
 def _settings(scenes: "Scenes") -> dict[str, Any]:
     rules = {"task": scenes.matcher.task, "protocol": scenes.matcher.protocol.name}
     return rules | {"iou": scenes.iou, "score": scenes.score, "score_is_best_f1": scenes.is_best}
@@ -130,11 +156,7 @@ def _print_text(
     for name, scenes in models.items():
         threshold = "any score" if scenes.score == -np.inf else f"score {scenes.score} or more"
         origin = " (the best F1 on this data)" if scenes.is_best else ""
-        print(
-            printable(
-                f"{name}: {scenes.matcher.protocol.name} protocol, IoU {scenes.iou:g}, {threshold}{origin}."
-            )
-        )
+        print(printable(f"{name}: {scenes.settings[0]} protocol, {scenes.settings[1]}, {threshold}{origin}."))
     for notice in notices:
         print(printable(notice))
     if written.pictures or written.problems:

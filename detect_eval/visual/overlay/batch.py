@@ -36,6 +36,11 @@ class Writer:
         self.folder, self.out = ImageFolder(source, images, skip=out), out
         if os.path.realpath(out) == os.path.realpath(source):
             raise InputError(f"{out} is the folder of the source images. Write the pictures to another.")
+        if not images.has_ids and Path(os.path.realpath(out)).is_relative_to(os.path.realpath(source)):
+            raise InputError(
+                f"{out} lies in {source}, so later runs would score the pictures as images without objects. "
+                "Write them outside that folder."
+            )
 
     def pictures(
         self,
@@ -104,9 +109,11 @@ class Writer:
     def _check_targets(self, names: Iterable[str]) -> None:
         """Refuse before anything is written, if a picture would replace any image of the data set."""
         existing = {identity: name for name in names if (identity := _identity(self.out / name))}
-        for image in range(len(self.folder.images) if existing else 0):
+        whole = self.folder.images.whole
+        folder = self.folder if whole is None else ImageFolder(self.folder.folder, whole, skip=self.out)
+        for image in range(len(folder.images) if existing else 0):
             try:
-                source = _identity(self.folder.find(image))
+                source = _identity(folder.find(image))
             except InputError:
                 continue
             if source in existing:

@@ -11,9 +11,10 @@ from detect_eval.progress import track
 from detect_eval.threads import map_in_order
 from detect_eval.visual import palette
 from detect_eval.visual.overlay.examples import images_of
+from detect_eval.visual.overlay.geometry import View, corners, unit_of
 from detect_eval.visual.overlay.pixels import Pixels, filled, resized, valid_side
 from detect_eval.visual.overlay.scene import Mark, Scenes
-from detect_eval.visual.overlay.shapes import View, corners, draw_shapes
+from detect_eval.visual.overlay.shapes import draw_shapes
 from detect_eval.visual.overlay.style import Style
 
 CONTEXT = 1.5
@@ -33,14 +34,14 @@ def example_marks(scenes: Scenes, prediction: int, object_: int) -> list[Mark]:
 
 def crop(pixels: Pixels, marks: list[Mark], size: int = 224) -> Pixels:
     """A new square picture of the marks and their surroundings, without labels."""
-    extent = np.array(pixels.shape[1::-1])
-    points = corners(marks).reshape(-1, 2).clip(0, extent)
+    extent, unit = np.array(pixels.shape[1::-1]), unit_of(marks, pixels)
+    points = (corners(marks) * unit).reshape(-1, 2).clip(0, extent)
     low, high = points.min(axis=0), points.max(axis=0)
     sides = np.minimum(int(max(CONTEXT * (high - low).max(), LEAST_SIDE)), extent)
     left, top = ((low + high - sides) / 2).clip(0, extent - sides).astype(int).tolist()
     picture = resized(pixels[top : top + sides[1], left : left + sides[0]], size)
     style = Style.for_picture(2 * size, 2 * size)
-    draw_shapes(picture, marks, style, View(left, top, size / sides.max()))
+    draw_shapes(picture, marks, style, View(left, top, size / sides.max(), unit))
 
     height, width = picture.shape[:2]
     square = filled(size, size, palette.INK)

@@ -9,7 +9,7 @@ from detect_eval.dataset import Flags, Id, Rows
 from detect_eval.errors import InputError, choose, show
 from detect_eval.lookup import find_class
 from detect_eval.metrics.confusion import Entries, confuse
-from detect_eval.metrics.error_types import BACKGROUND, BACKGROUND_IOU, ERROR_TYPES
+from detect_eval.metrics.error_types import BACKGROUND, BACKGROUND_IOU, ERROR_TYPES, nearness
 from detect_eval.visual.overlay.scene import Scenes
 
 UNLABELLED = "unlabelled"
@@ -80,7 +80,7 @@ def _likely_unlabelled(scenes: Scenes) -> Flags:
     is_likely: Flags = (scenes.errors.of_predictions == BACKGROUND) & (scores >= confident)
     # A background error may still lie on an object that is ignored, such as a crowd of another class.
     rows = scenes.outcomes.ranking.by_image.rows
-    for row, _, _ in scenes.matcher.overlap_across_classes.candidates(rows[is_likely[rows]], BACKGROUND_IOU):
+    for row, _, _ in nearness(scenes.matcher).candidates(rows[is_likely[rows]], BACKGROUND_IOU):
         is_likely[row] = False
     return is_likely
 

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from detect_eval.dataset import Id, Images
 from detect_eval.errors import InputError, choose
 from detect_eval.evaluation import Evaluation
+from detect_eval.visual.overlay.geometry import View, unit_of
 from detect_eval.visual.overlay.image_files import check_size, read_image
 from detect_eval.visual.overlay.labels import Labels, Placed, draw_labels
 from detect_eval.visual.overlay.legend import emptiest_corner, legend_for, with_panel_below
 from detect_eval.visual.overlay.opencv import cv2
 from detect_eval.visual.overlay.pixels import Pixels, as_pixels, resized, valid_side
 from detect_eval.visual.overlay.scene import Mark, Threshold, scenes_of
-from detect_eval.visual.overlay.shapes import View, draw_shapes
+from detect_eval.visual.overlay.shapes import draw_shapes
 from detect_eval.visual.overlay.style import Style
 
 ImageSource: TypeAlias = NDArray[Any] | str | os.PathLike[str]
@@ -68,7 +69,7 @@ def draw(
     """
     scenes, look = scenes_of(result, iou, score), Look(size, labels, legend)
     index = scenes.find(image_id)
-    pixels = own_pixels(image, scenes.truth.images, index, channels)
+    pixels = own_pixels(image, scenes.images, index, channels)
     return in_order(annotate(pixels, scenes.marks(index), scenes.settings, look), channels)
 
 
@@ -98,7 +99,8 @@ def annotate(pixels: Pixels, marks: Sequence[Mark], notes: Sequence[str], look: 
     picture = pixels if look.size is None else resized(pixels, look.size)
     height, width = picture.shape[:2]
     style = Style.for_picture(width, height, sum(mark.outcome != "truth" for mark in marks))
-    bounds = draw_shapes(picture, marks, style, View(scale=max(height, width) / max(pixels.shape[:2])))
+    view = View(scale=max(height, width) / max(pixels.shape[:2]), unit=unit_of(marks, pixels))
+    bounds = draw_shapes(picture, marks, style, view)
 
     labels = Labels(marks if look.labels else [], bounds, style, picture.shape)
 

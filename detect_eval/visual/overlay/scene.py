@@ -1,6 +1,7 @@
 """What there is to draw: the match table at one IoU and score threshold, indexed by image."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import ROUND_FLOOR, Context
 from functools import cached_property
 from math import inf, isnan, nan
@@ -9,14 +10,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from detect_eval.dataset import Dataset, Floats, Id, Rows
+from detect_eval.dataset import Dataset, Floats, Id, Images, Rows
 from detect_eval.evaluation import Evaluation
 from detect_eval.grouping import group_rows
-from detect_eval.ids import as_id
+from detect_eval.ids import as_id, without_extension
 from detect_eval.lookup import find_image
 from detect_eval.metrics import selection
-from detect_eval.metrics.error_types import BACKGROUND_IOU, error_names
+from detect_eval.metrics.error_types import BACKGROUND_IOU, error_names, nearness
 from detect_eval.protocols import valid_iou
+from detect_eval.shapes import Masks, Poses
 
 Threshold: TypeAlias = float | Literal["best"] | None
 """A score threshold. "best" is the one with the best F1, and None keeps every prediction."""
@@ -72,9 +74,10 @@ class Scenes:
         partner, overlap = self.errors.target.copy(), np.full(len(self.predictions), nan)
         rows = self._predictions.rows
         least = min(BACKGROUND_IOU, self.matcher.least_overlaps([self.outcomes.iou_threshold])[0])
-        for row, candidate, iou in self.matcher.overlap_across_classes.candidates(
-            rows[partner[rows] >= 0], least
-        ):
+        measure = self.matcher.overlap_across_classes
+        if nearness(self.matcher) is not measure:  # then an error's object may overlap by any amount
+            least = 0
+        for row, candidate, iou in measure.candidates(rows[partner[rows] >= 0], least):
             is_target = partner[row] == candidate
             overlap[row[is_target]] = iou[is_target]
         pairs = self.outcomes.pairs
@@ -104,9 +107,22 @@ class Scenes:
             for is_missed, counts, error, *rest in zip(*(column.tolist() for column in values), strict=True)
         ]
 
+    @cached_property
+    def images(self) -> Images:
+        """With the size of their masks, which is known even where the ground truth states none."""
+        images = self.truth.images
+        sizes = np.full((len(images), 2), nan) if images.sizes is None else images.sizes.copy()
+        for side in (self.truth, self.predictions):
+            if isinstance(side.shapes, Masks):
+                sizes[side.image] = side.shapes.sizes[:, ::-1]
+        return replace(images, sizes=sizes)
+
     def find(self, image_id: Id) -> int:
         """The index of the image with that id or file name."""
         key = as_id(image_id)
+        if key not in self._index and isinstance(key, str) and not self.truth.images.has_ids:
+            stem = as_id(without_extension(key))  # a label file does not tell its image's extension
+            key = stem if stem in self._index else key
         return self._index[key] if key in self._index else find_image(self.truth.images, image_id)
 
     @cached_property
@@ -137,7 +153,16 @@ class Scenes:
         """The protocol and both thresholds in words. The score is rounded down, so that it stays true."""
         least = Context(3, ROUND_FLOOR).create_decimal(repr(self.score))
         score = "any score" if self.score == -inf else f"score \N{GREATER-THAN OR EQUAL TO} {float(least):g}"
-        return self.matcher.protocol.name, f"IoU {self.iou:g}", score + (" (best F1)" if self.is_best else "")
+        rules = f"{self.matcher.protocol.name} {self.matcher.task}".removesuffix(" bbox")
+        return (
+            rules,
+            f"{overlap_name(self.truth)} {self.iou:g}",
+            score + (" (best F1)" if self.is_best else ""),
+        )
+
+
+def overlap_name(source: Dataset) -> str:
+    return "OKS" if isinstance(source.shapes, Poses) else "IoU"
 
 
 _kept: WeakKeyDictionary[Evaluation, dict[object, Scenes]] = WeakKeyDictionary()

@@ -1,21 +1,26 @@
-"""Draws the rows' shapes. This is the only place that knows what geometry a row has."""
+"""Draws boxes, masks, outlines and poses, each in the colour and line style of its outcome."""
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.kernels.paint import stroke
+from detect_eval.dataset import Floats
+from detect_eval.kernels.paint import stamp, stroke, trace
 from detect_eval.visual import palette
+from detect_eval.visual.overlay.geometry import Figure, Patch, View, corners, figure_of
 from detect_eval.visual.overlay.opencv import cv2
 from detect_eval.visual.overlay.pixels import Pixels
 from detect_eval.visual.overlay.scene import Mark
-from detect_eval.visual.overlay.style import Style, pens
+from detect_eval.visual.overlay.style import COLORS, Style, pens
+from detect_eval.visual.overlay.text import paint
 
 Rectangles: TypeAlias = NDArray[np.int32]
 """(rows, 4) left, top, right and bottom in pixels, with the last two excluded."""
+
+FILL_OPACITY = 46  # out of 255
 
 _BOTTOM_UP = [
     (outcome, emphasis) for emphasis in (-1, 0, 1) for outcome in ("ignored", "truth", "TP", "FP", "FN")
@@ -24,61 +29,76 @@ _LAYERS = {kind: layer for layer, kind in enumerate(_BOTTOM_UP)}
 _INWARD = np.array([1, 1, -1, -1])
 
 
-class View(NamedTuple):
-    """A picture shows the image from this corner on, at this scale."""
-
-    left: float = 0
-    top: float = 0
-    scale: float = 1
-
-
-def corners(marks: Sequence[Mark]) -> NDArray[np.float64]:
-    """(marks, 2, 2) The top left and bottom right of each shape in the image, even for a negative size."""
-    points = np.array([mark.box for mark in marks], float).reshape(-1, 2, 2)
-    points[:, 1] += points[:, 0]
-    points.sort(axis=1)
-    return points
-
-
 def draw_shapes(picture: Pixels, marks: Sequence[Mark], style: Style, view: View) -> Rectangles:
     """Returns the outer bounds of each shape. What lies outside the picture is moved to its border."""
     height, width = picture.shape[:2]
     line = min(style.line, height, width)
-    points = (corners(marks) - view[:2]) * view.scale + [[0.5 - line // 2], [0.5 + line // 2]]
+    points = view.place(corners(marks)) + np.array([[0.5 - line // 2], [0.5 + line // 2]])
     np.minimum(points, [[width - line, height - line], [width, height]], out=points)
     np.maximum(points[:, 0], 0, out=points[:, 0])
     np.maximum(points[:, 1], points[:, 0] + line, out=points[:, 1])
-    bounds = points.astype(np.int32).reshape(-1, 4)
+    bounds: Rectangles = points.astype(np.int32).reshape(-1, 4)
 
-    for at, mark in enumerate(marks):
-        if mark.outcome == "ignored" and not mark.is_prediction:
-            _hatch(picture, bounds[at].tolist(), line)
     layers = np.array([_LAYERS[mark.outcome, mark.emphasis] for mark in marks], np.intp)
     order = layers.argsort(kind="stable")
-    edgings, lines = _pen_table(line).take(layers[order], axis=1)
+    boxes, figures = [], []
+    for at in order.tolist():
+        mark = marks[at]
+        figure = None if mark.source.shapes is None else figure_of(mark, view, width, height)
+        if figure is None or not len(figure.segments):
+            boxes.append(at)
+        if figure is not None:
+            figures.append((figure, layers[at]))
+        _shade(picture, mark, figure, bounds[at], line)
+
+    edgings, lines = _pen_table(line).take(layers[boxes], axis=1)
     # A thin line runs along the middle of where a thick one would.
-    centred = bounds[order] + ((line + 1 - lines[:, :1]) // 2 * _INWARD).astype(np.int32)
+    centred = bounds[boxes] + ((line + 1 - lines[:, :1]) // 2 * _INWARD).astype(np.int32)
     # All edgings go first, so that none covers the line of a box that nearly coincides with its own.
     stroke(picture, centred, edgings)
     stroke(picture, centred, lines)
+    if figures:
+        _draw_figures(picture, figures, line)
     return bounds
+
+
+def _draw_figures(picture: Pixels, figures: Sequence[tuple[Figure, int]], line: int) -> None:
+    paths: list[Floats] = []
+    kinds = []
+    for figure, layer in figures:
+        paths.append(figure.segments)
+        kinds.append(layer)
+        if len(figure.joints):
+            paths.append(np.tile(figure.joints, 2))
+            kinds.append(len(_BOTTOM_UP) + layer)
+    segments, starts = np.concatenate(paths), np.cumsum([0, *map(len, paths)], dtype=np.int64)
+    ink = np.zeros(picture.shape[:2], np.uint8)
+    for own_pens in _pen_table(line).take(kinds, axis=1):
+        trace(picture, ink, segments, starts, own_pens)
 
 
 @cache
 def _pen_table(line: int) -> NDArray[np.int64]:
-    """(2, layers, 5) Each layer's edging, and its line."""
-    return np.stack([pens(outcome, line, emphasis) for outcome, emphasis in _BOTTOM_UP], axis=1).astype(
-        np.int64
-    )
+    """(2, 2 * layers, 5) Edgings and lines: for each layer, and then for each layer's joints."""
+    lines = [pens(outcome, line, emphasis) for outcome, emphasis in _BOTTOM_UP]
+    joints = [[pen._replace(width=2 * pen.width + 1, gap=0) for pen in pair] for pair in lines]
+    return np.stack([*lines, *joints], axis=1).astype(np.int64)
 
 
-def _hatch(picture: Pixels, bounds: Sequence[int], line: int) -> None:
-    left, top, right, bottom = bounds
-    region, height = picture[top:bottom, left:right], bottom - top
-    starts = np.arange(0, right - left + height, 6 * max(line, 2), dtype=np.int32)
+def _shade(picture: Pixels, mark: Mark, figure: Figure | None, bounds: Rectangles, line: int) -> None:
+    """Hatches an ignored object, and tints the mask of a hit or an error."""
+    inside = figure and figure.inside
+    if mark.outcome == "ignored" and not mark.is_prediction:
+        left, top, right, bottom = bounds.tolist()
+        _hatch(picture, inside or Patch(np.ones((bottom - top, right - left), np.uint8), left, top), line)
+    elif inside and mark.outcome in ("TP", "FP", "FN") and mark.emphasis >= 0:
+        stamp(picture, inside.mask * np.uint8(FILL_OPACITY), *inside[1:], paint(COLORS[mark.outcome]), 0)
+
+
+def _hatch(picture: Pixels, patch: Patch, line: int) -> None:
+    height, width = patch.mask.shape
+    starts = np.arange(0, width + height, 6 * max(line, 2), dtype=np.int32)
     lines = np.zeros((len(starts), 2, 2), np.int32)
     lines[:, 0, 0], lines[:, 1, 0], lines[:, 1, 1] = starts, starts - height, height
-    hatched = cv2.polylines(
-        region.copy(), list(lines), False, palette.rgb(palette.IGNORED)[::-1], (line + 1) // 2
-    )
-    region[:] = cv2.addWeighted(hatched, 0.6, region, 0.4, 0)
+    hatching = cv2.polylines(np.zeros_like(patch.mask), list(lines), False, (153,), (line + 1) // 2)
+    stamp(picture, hatching * patch.mask, *patch[1:], paint(palette.IGNORED), 0)

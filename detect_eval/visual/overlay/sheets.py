@@ -58,7 +58,7 @@ def contact_sheet(
 ) -> Pixels:
     """Crops of the first `count` examples that `choose_examples` gives, from the images in that folder."""
     scenes = scenes_of(result, iou, score)
-    sheet = make_sheet(scenes, ImageFolder(images, result.truth.images), Choice(label, error, cell), count)
+    sheet = make_sheet(scenes, ImageFolder(images, scenes.images), Choice(label, error, cell), count)
     if sheet.problems:
         raise InputError(sheet.problems[0])
     return in_order(sheet.picture, channels)

@@ -10,6 +10,7 @@ from detect_eval.errors import InputError, plural
 from detect_eval.evaluation import Evaluation
 from detect_eval.kernels.paint import stamp
 from detect_eval.overlap import TASKS
+from detect_eval.shapes import Poses
 from detect_eval.visual import palette
 from detect_eval.visual.overlay import text
 from detect_eval.visual.overlay.picture import ImageSource, Look, annotate, in_order, own_pixels
@@ -34,7 +35,7 @@ def side_by_side(
     """
     pair = Pair({name: scenes_of(result, iou, score) for name, result in results.items()})
     index = pair.first.find(image_id)
-    pixels = own_pixels(image, pair.first.truth.images, index, channels)
+    pixels = own_pixels(image, pair.first.images, index, channels)
     return in_order(pair.picture(pixels, pair.marks(index), Look(size, legend="below")), channels)
 
 
@@ -43,6 +44,10 @@ class Pair:
         if len(models) != 2:
             raise InputError(f"Side by side takes two models, not {len(models)}.")
         self.names, (self.first, self.second) = list(models), models.values()
+        if len(tasks := {scenes.matcher.task for scenes in models.values()}) > 1:
+            raise InputError(
+                f"The results are of the tasks {' and '.join(sorted(tasks))}. Evaluate both on one."
+            )
         if self.first.truth_digest != self.second.truth_digest:
             raise InputError("The two results have different ground truth. Evaluate both models on the same.")
 
@@ -67,21 +72,28 @@ class Pair:
         shared: tuple[set[int], set[int]] = set(), set()
         if not ones or not others:
             return shared
-        matcher = self.first.matcher
-        overlap = TASKS[matcher.task](_alone(others), _alone(ones))
-        batches = overlap.candidates(
-            np.arange(len(ones), dtype=np.int32), matcher.least_overlaps([self.first.iou])[0]
-        )
-        pairs = [
-            pair for batch in batches for pair in zip(*(column.tolist() for column in batch), strict=True)
-        ]
-        for at, other_at, _ in sorted(pairs, key=lambda pair: -pair[2]):
+        pairs = self._overlaps(ones, others)
+        if isinstance(ones[0].source.shapes, Poses):  # OKS takes its scale from one side, so ask both
+            back = self._overlaps(others, ones)
+            pairs = {pair: min(oks, back[pair[::-1]]) for pair, oks in pairs.items() if pair[::-1] in back}
+        for at, other_at in sorted(pairs, key=lambda pair: -pairs[pair]):
             one, other = ones[at], others[other_at]
             is_one_class = one.source.classes.labels[one.label] == other.source.classes.labels[other.label]
             if is_one_class and one.row not in shared[0] and other.row not in shared[1]:
                 shared[0].add(one.row)
                 shared[1].add(other.row)
         return shared
+
+    def _overlaps(self, ones: Sequence[Mark], others: Sequence[Mark]) -> dict[tuple[int, int], float]:
+        """Those that pass the threshold, by place in both lists, with `others` in the role of the truth."""
+        matcher = self.first.matcher
+        overlap = TASKS[matcher.task](_alone(others), _alone(ones))
+        rows, least = np.arange(len(ones), dtype=np.int32), matcher.least_overlaps([self.first.iou])[0]
+        return {
+            (at, other_at): iou
+            for batch in overlap.candidates(rows, least)
+            for at, other_at, iou in zip(*(column.tolist() for column in batch), strict=True)
+        }
 
     def most_different(self, images: Sequence[int]) -> list[int]:
         """These images, those with the most marks that only one model has first."""
@@ -111,6 +123,20 @@ def _alone(marks: Sequence[Mark]) -> Dataset:
     """The marks' rows as a data set of one image and one class."""
     rows, zeros = np.array([mark.row for mark in marks]), np.zeros(len(marks), np.int32)
     only = np.zeros(1, np.int64)
+    chosen = marks[0].source[rows]
+    shapes = chosen.shapes
+    if isinstance(
+        shapes, Poses
+    ):  # a prediction's third number is a confidence, and 0 does not mean unlabelled
+        poses = np.stack([shapes.pose(row) for row in range(len(rows))])
+        poses[..., 2] = 1
+        shapes = replace(Poses.of_array(poses), sigmas=shapes.sigmas)
     return replace(
-        marks[0].source[rows], images=Images(only), classes=Classes(only), image=zeros, label=zeros
+        chosen,
+        images=Images(only),
+        classes=Classes(only),
+        image=zeros,
+        label=zeros,
+        crowd=None,
+        shapes=shapes,
     )

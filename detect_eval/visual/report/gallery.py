@@ -104,13 +104,6 @@ def _record(example: Marks, picture: int | None) -> dict[str, Any]:
     return {field: value for field, value in record.items() if value is not None}
 
 
-def _in_pixels(mark: Mark, width: int, height: int) -> Mark:
-    """Boxes are still fractions of their image if no input gave its size."""
-    if not mark.source.normalized:
-        return mark
-    return mark._replace(box=np.multiply(mark.box, [width, height] * 2).tolist())
-
-
 def _crop(examples: list[Marks], folder: "ImageFolder") -> tuple[list[str | None], list[str]]:
     """Each image is read once, whichever models its examples are from."""
     from detect_eval.visual.overlay.crops import crop
@@ -132,8 +125,7 @@ def _crop(examples: list[Marks], folder: "ImageFolder") -> tuple[list[str | None
         except InputError as error:
             return str(error)
         for at in by_image[image]:
-            marks = [_in_pixels(mark, *pixels.shape[1::-1]) for mark in examples[at]]
-            _, content = cv2.imencode(".jpg", crop(pixels, marks, SIDE), options)
+            _, content = cv2.imencode(".jpg", crop(pixels, examples[at], SIDE), options)
             pictures[at] = base64.b64encode(content.tobytes()).decode()
         return None
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+import shapely
 
-from detect_eval.kernels.paint import stamp, stroke
+from detect_eval.kernels.paint import stamp, stroke, trace
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -33,3 +34,21 @@ def test_dashes_keep_the_corners():
         ".###.###.###.",
         ".............",
     ]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_path_inks_each_pixel_once_by_its_distance(seed):
+    rng = np.random.default_rng(seed)
+    points = rng.integers(-4, 12, (6, 2)) * rng.choice([5, 4.3])
+    image, ink = np.zeros((30, 40, 3), np.uint8), np.zeros((30, 40), np.uint8)
+    trace(
+        image,
+        ink,
+        np.hstack([points[:-1], points[1:]]),
+        np.int64([0, 5]),
+        np.int64([[3, 1, 0, 1, 0x80FFFFFF]]),
+    )
+    y, x = np.mgrid[:30, :40] + 0.5
+    distance = shapely.distance(shapely.LineString(points), shapely.points(x, y))
+    np.testing.assert_allclose(image[..., 0], 128 * (3 - distance).clip(0, 1), atol=2)
+    assert not ink.any()

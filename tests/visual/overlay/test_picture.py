@@ -14,8 +14,9 @@ import detect_eval as de
 from detect_eval.protocols import PROTOCOLS
 from detect_eval.visual import palette
 from detect_eval.visual.overlay import draw, fonts, labels, legend, scene, text
+from detect_eval.visual.overlay.geometry import View
 from detect_eval.visual.overlay.scene import scenes_of
-from detect_eval.visual.overlay.shapes import View, draw_shapes
+from detect_eval.visual.overlay.shapes import draw_shapes
 from detect_eval.visual.overlay.style import Style
 
 GREY = np.full((480, 640, 3), 90, np.uint8)
@@ -85,7 +86,7 @@ def test_labels_give_class_score_iou_and_error_type():
     ]
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", [name for name, rules in PROTOCOLS.items() if "bbox" in rules.tasks])
 @pytest.mark.parametrize("seed", range(4))
 def test_the_legend_equals_counts_and_marks_equal_the_match_table(protocol, seed):
     truth, predictions = random_scene(seed)

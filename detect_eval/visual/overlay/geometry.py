@@ -1,0 +1,134 @@
+"""Where each row's shape lies in a picture. This is the only place that knows what geometry a row has."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from detect_eval.dataset import Flags, Floats
+from detect_eval.overlap.masks import pixels_in_box
+from detect_eval.shapes import Masks, Polygons, Poses
+from detect_eval.visual.overlay.opencv import cv2
+from detect_eval.visual.overlay.pixels import Pixels
+from detect_eval.visual.overlay.scene import Mark
+from detect_eval.visual.overlay.text import Mask
+
+COCO_JOINTS = 17
+COCO_SKELETON = np.array(
+    [
+        *[(0, 1), (0, 2), (1, 2), (1, 3), (2, 4), (3, 5), (4, 6)],  # nose, eyes, ears and shoulders
+        *[(5, 6), (5, 11), (6, 12), (11, 12)],  # trunk
+        *[(5, 7), (7, 9), (6, 8), (8, 10), (11, 13), (13, 15), (12, 14), (14, 16)],  # arms and legs
+    ]
+)
+OUTLINE_TOLERANCE = 0.8  # in pixels: smooths the steps of a mask's edge, and no more
+FARTHEST_FILLED = 1e6  # OpenCV's integers overflow further out
+
+_NO_SEGMENTS, _NO_JOINTS = np.empty((0, 4)), np.empty((0, 2))
+
+
+class View(NamedTuple):
+    """A picture shows the image from this corner on, at this scale."""
+
+    left: float = 0
+    top: float = 0
+    scale: float = 1
+    unit: tuple[int, int] = (1, 1)
+    """How many of the image's pixels a coordinate of 1 is, across and down."""
+
+    def place(self, points: Floats) -> Floats:
+        placed: Floats = (points * self.unit - self[:2]) * self.scale
+        return placed
+
+
+class Patch(NamedTuple):
+    """Some of a picture's pixels: those that are 1 in a mask with this corner."""
+
+    mask: Mask
+    left: int
+    top: int
+
+
+class Figure(NamedTuple):
+    """A shape other than a box, in the picture's pixels."""
+
+    segments: Floats
+    """(segments, 4) Both ends of each. Without any, the box is drawn."""
+    joints: Floats = _NO_JOINTS
+    inside: Patch | None = None
+
+
+def unit_of(marks: Sequence[Mark], image: Pixels) -> tuple[int, int]:
+    """Coordinates are still fractions of their image if no input gave its size."""
+    return (image.shape[1], image.shape[0]) if marks and marks[0].source.normalized else (1, 1)
+
+
+def corners(marks: Sequence[Mark]) -> Floats:
+    """(marks, 2, 2) The top left and bottom right of each shape as annotated, even for a negative size."""
+    points = np.array([mark.box for mark in marks], float).reshape(-1, 2, 2)
+    points[:, 1] += points[:, 0]
+    points.sort(axis=1)
+    if marks and isinstance(marks[0].source.shapes, Poses):
+        for mark, extent in zip(marks, points, strict=True):
+            joints, is_given = _pose(mark)
+            if is_given.any():
+                extent[:] = joints[is_given].min(axis=0), joints[is_given].max(axis=0)
+    return points
+
+
+def figure_of(mark: Mark, view: View, width: int, height: int) -> Figure:
+    """One that the picture would not show has no segments, so that its box stands in for it."""
+    shapes = mark.source.shapes
+    if isinstance(shapes, Masks):
+        return _mask_figure(mark, view, width, height)
+    if isinstance(shapes, Polygons):
+        rings = [view.place(ring) for ring in shapes.rings(mark.row)]
+        is_hatched = mark.outcome == "ignored" and not mark.is_prediction
+        figure = Figure(_closed(rings), inside=_enclosed(rings, width, height) if is_hatched else None)
+    else:
+        joints, is_given = _pose(mark)
+        joints = view.place(joints)
+        limbs = COCO_SKELETON if len(joints) == COCO_JOINTS else COCO_SKELETON[:0]
+        figure = Figure(joints[limbs[is_given[limbs].all(axis=1)]].reshape(-1, 4), joints[is_given])
+    ends = figure.segments.reshape(-1, 2)
+    is_seen = ((ends >= 0) & (ends <= (width, height))).all(axis=1).any()
+    return figure if is_seen else figure._replace(segments=_NO_SEGMENTS)
+
+
+def _pose(mark: Mark) -> tuple[Floats, Flags]:
+    """The joints, and which there are: an object's labelled ones, and a prediction's unless 0, 0."""
+    pose = cast(Poses, mark.source.shapes).pose(mark.row)
+    return pose[:, :2], (pose[:, 0] != 0) | (pose[:, 1] != 0) if mark.is_prediction else pose[:, 2] > 0
+
+
+def _mask_figure(mark: Mark, view: View, width: int, height: int) -> Figure:
+    start = view.place(np.array(mark.box[:2]))
+    left, top = np.maximum(np.floor(start), 0).astype(int).tolist()
+    end = np.minimum(np.ceil(start + np.multiply(mark.box[2:], view.scale)), (width, height))
+    right, bottom = end.astype(int).tolist()
+    if left >= right or top >= bottom:
+        return Figure(_NO_SEGMENTS)
+    mask = cv2.transpose(pixels_in_box(mark.source, mark.row).T.view(np.uint8))
+    if view.scale != 1 or mask.shape != (bottom - top, right - left):
+        x, y = start - (left, top) + (view.scale - 1) / 2  # OpenCV maps the centres of pixels
+        zoom = np.array([[view.scale, 0, x], [0, view.scale, y]])
+        mask = cv2.warpAffine(mask, zoom, (right - left, bottom - top), flags=cv2.INTER_LINEAR)
+    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top))
+    rings = [
+        cv2.approxPolyDP(contour, OUTLINE_TOLERANCE, True)[:, 0].astype(float) + 0.5 for contour in contours
+    ]
+    return Figure(_closed(rings), inside=Patch(np.asarray(mask, np.uint8), left, top))
+
+
+def _closed(rings: Sequence[Floats]) -> Floats:
+    sides = [np.concatenate([ring, np.concatenate([ring[1:], ring[:1]])], axis=1) for ring in rings]
+    return np.concatenate([_NO_SEGMENTS, *sides])
+
+
+def _enclosed(rings: Sequence[Floats], width: int, height: int) -> Patch:
+    points = np.concatenate(rings).clip(0, (width - 1, height - 1)).astype(int)
+    low, high = points.min(axis=0), points.max(axis=0) + 1
+    mask = np.zeros((high - low)[::-1], np.uint8)
+    for ring in rings:
+        cv2.fillPoly(mask, [(ring - low).clip(-FARTHEST_FILLED, FARTHEST_FILLED).astype(np.int32)], (1,))
+    return Patch(mask, *low.tolist())
