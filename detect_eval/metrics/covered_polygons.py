@@ -12,9 +12,22 @@ from detect_eval.metrics.covered import BACKGROUND, IGNORED, LEVELS, Stack
 from detect_eval.overlap.polygons import PolygonOverlap, geometries
 from detect_eval.overlap.regions import ANY_OVERLAP
 from detect_eval.shapes import Polygons
+from detect_eval.threads import map_groups
 
 
 def by_polygons(stack: Stack) -> Floats:
+    cases, predictions = stack.by_case(), len(stack.predictions)
+
+    def cover_cases(first: int, last: int) -> tuple[int, Floats]:
+        chosen = np.sort(cases.span(first, last))
+        rows, objects = np.split(chosen, [np.searchsorted(chosen, predictions)])
+        sides = stack.predictions[rows], stack.truth[objects - predictions]
+        return 0, _covered(Stack(*sides, stack.layer[chosen], stack.sizes))
+
+    return stack.total(map_groups(cover_cases, cases.starts))
+
+
+def _covered(stack: Stack) -> Floats:
     import shapely
 
     predictions, truth = stack.predictions, stack.truth
