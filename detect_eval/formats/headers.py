@@ -59,6 +59,11 @@ def find_header(names: Sequence[object]) -> Header:
     return header
 
 
+def has_more_corners(names: Sequence[object]) -> bool:
+    """Whether x1, y1, x2 and y2 are only the first two corners of a polygon."""
+    return {"x2", "x3", "y3"} <= set(map(simplified, names))
+
+
 def box_columns(header: Header) -> tuple[str | None, list[int]] | None:
     """The layout that the names mean (None if they leave it open), and the four columns or the only one."""
     for layout, corner in [

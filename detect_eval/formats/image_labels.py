@@ -50,7 +50,7 @@ def ids_among(classes: Classes, written: list[Id], where: str, dataset: Dataset)
     found = [ids[at] if at >= 0 else by_name.get(id_) for id_, at in zip(written, index, strict=True)]
     if len(dataset) and all(id_ is None for id_ in found):
         raise InputError(
-            f"{where} has the classes {show_some(written, 3) or 'none'}, but {dataset.origin.name} has "
+            f"{where} has the classes {show_some(written, 3)}, but {dataset.origin.name} has "
             f"{show_some(classes.labels, 3)}. Write them as there."
         )
     unknown = [id_ if (number := assembly.whole_number(id_)) is None else number for id_ in written]
@@ -68,6 +68,8 @@ def _read(path: Path) -> tuple[Origin, list[str], list[str], list[bool]]:
                 f"Image-level labels need {', '.join(_COLUMNS)}."
             )
         columns.append([row[index] for _, row in rows])
+    if not rows:
+        raise InputError(f"{path} has only its header. Give a row for each image and verified class.")
     origin = Origin(str(path), unit="line", number=np.array([line for line, _ in rows], np.int32))
     confidence = parse_numbers(columns[2], lambda row, why: origin.error(row, f"Confidence {why}"))
     if (is_guess := (confidence != 0) & (confidence != 1)).any():
@@ -85,7 +87,7 @@ def _located(dataset: Dataset, names: list[str], where: str) -> tuple[Images, Ro
     index = max(pairings, key=lambda pairing: int(np.count_nonzero(pairing >= 0)))
     if len(images) and not (index >= 0).any():
         raise InputError(
-            f"{where} is about the images {show_some(names, 3) or 'none'}, but {dataset.origin.name} has "
+            f"{where} is about the images {show_some(names, 3)}, but {dataset.origin.name} has "
             f"{show_some(images.texts, 3)}. Give the labels of the same split."
         )
     new = np.flatnonzero(index == UNKNOWN)

@@ -12,7 +12,7 @@ from detect_eval.dataset import Classes, Dataset, Floats, Images, Origin, Rows
 from detect_eval.errors import InputError, show, show_some
 from detect_eval.formats import assembly
 from detect_eval.formats.completion import complete
-from detect_eval.formats.headers import Header, box_columns, find_header, simplified
+from detect_eval.formats.headers import Header, box_columns, find_header, has_more_corners, simplified
 from detect_eval.formats.numerals import doubtful_thousands, parse_numbers
 from detect_eval.formats.options import Options
 from detect_eval.ids import id_array
@@ -32,6 +32,13 @@ def checked_header(names: Sequence[object], name: str, options: Options) -> Head
         raise InputError(
             f"{name} has no column for {' or '.join(what for what, lacks in lacking.items() if lacks)}: its "
             f"columns are {show_some(names, 12)}. Rename them, or name all with {options.flag('columns')}."
+        )
+    if has_more_corners(names) and "x2" in (
+        simplified(names[at]) for at in (box_columns(header) or (0, []))[1]
+    ):
+        raise InputError(
+            f"{name} has the corners of polygons (x3, y3), but a table holds upright boxes. "
+            'Write DOTA files, or COCO JSON with the corners under "poly".'
         )
     simple = [simplified(column) for column in names]
     for index in header.values():

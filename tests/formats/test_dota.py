@@ -110,3 +110,23 @@ def test_results_must_be_one_run_and_come_second(tmp_path):
     write(tmp_path / "runs" / "b" / "Task1_ship.txt", f"P1 0.5 {SQUARE}")
     with pytest.raises(de.InputError, match="second file for 'ship'"):
         de.read(tmp_path / "runs")
+
+
+def test_yolo_labels_of_an_image_named_like_results_stay_yolo(tmp_path):
+    labels = write(tmp_path / "task1_frame.txt", "0 0.5 0.5 0.2 0.2 0.9")
+    assert de.read(labels).reading.format == "yolo"
+
+
+def test_results_as_people_edit_them(tmp_path):
+    text = f"image score x1 y1 x2 y2 x3 y3 x4 y4\n\nold port, 0.5, {SQUARE.replace(' ', ', ')}\n# checked"
+    found = de.read(write(tmp_path / "Task1_ship.txt", text))
+    assert (found.images.texts, found.boxes.tolist()) == (["old port"], [[100, 100, 40, 40]])
+    assert found.origin.place(0).endswith("line 3")
+
+
+def test_a_table_of_quadrilaterals_is_not_read_as_their_first_two_corners(tmp_path):
+    table = write(
+        tmp_path / "found.csv", f"image class x1 y1 x2 y2 x3 y3 x4 y4\nP1 ship {SQUARE}".replace(" ", ",")
+    )
+    with pytest.raises(de.InputError, match="corners of polygons"):
+        de.read(table)

@@ -134,7 +134,7 @@ def test_labels_that_the_protocol_does_not_use_get_a_notice(tmp_path):
         ("image_labels", "ImageID,LabelName\na,/m/dog", "no column Confidence"),
         ("image_labels", LABELS + "b,v,/m/dog,1", "same split"),
         ("image_labels", LABELS + "a,v,Dog,1", "Write them as there"),
-        ("image_labels", LABELS, "has the classes none"),
+        ("image_labels", LABELS, "only its header"),
         ("hierarchy", "[]", "not a class hierarchy"),
         ("hierarchy", '{"Subcategory": ["/m/dog"]}', "list of objects"),
         ("hierarchy", '{"Subcategory": [{"LabelName": "Dog"}]}', "Write them as there"),

@@ -10,7 +10,7 @@ import numpy as np
 from detect_eval.dataset import Dataset, Origin
 from detect_eval.errors import InputError, show
 from detect_eval.formats.files import Files, decoded
-from detect_eval.formats.headers import box_columns, find_header, simplified
+from detect_eval.formats.headers import box_columns, find_header, has_more_corners, simplified
 from detect_eval.formats.numerals import number_in
 from detect_eval.formats.options import Options
 from detect_eval.formats.tables import read_table
@@ -55,7 +55,9 @@ def recognises(files: Files) -> bool:
     if files.suffix in (".json", ".xml"):
         return False
     at, separator, _ = _header_line(lines)
-    header = find_header(_cells(lines[at], separator))
+    header = find_header(names := _cells(lines[at], separator))
+    if files.suffix == ".txt" and has_more_corners(names):  # DOTA's
+        return False
     return bool(header.keys() & {"image id", "image name"}) and box_columns(header) is not None
 
 

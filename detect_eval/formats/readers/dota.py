@@ -7,7 +7,8 @@ image score xmin ymin xmax ymax                 Task2_CLASS.txt
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from detect_eval.formats.files import Files, decoded, is_companion
 from detect_eval.formats.numerals import number_in, parse_numbers
 from detect_eval.formats.options import Options
 from detect_eval.formats.outlines import OUTLINE_TASKS
+from detect_eval.formats.readers import yolo
 from detect_eval.formats.text_rows import is_title
 from detect_eval.shapes import Polygons
 
@@ -32,8 +34,13 @@ Split = Callable[[list[str]], tuple[str, list[str]] | None]
 """From a line's words to its one name and its numbers. None if they are no row."""
 
 
-@dataclass(frozen=True)
-class _Table:
+class _FileRows(NamedTuple):
+    lines: Rows
+    names: list[str]
+    numbers: Floats
+
+
+class _Table(NamedTuple):
     origin: Origin
     stems: list[str]
     file: Rows
@@ -44,9 +51,11 @@ class _Table:
 def recognises(files: Files) -> bool:
     if files.suffix != ".txt":
         return False
-    if any(map(_RESULTS.fullmatch, files.relative)) or _HEADER.match(files.head):
+    if _HEADER.match(files.head):
         return True
     words = _first_row(files)
+    if any(map(_RESULTS.fullmatch, files.relative)) and (not words or _is_result(words, files)):
+        return True
     return len(words) > CORNER_NUMBERS and _are_numbers(words[:8]) and not _are_numbers(words[8:9])
 
 
@@ -63,6 +72,11 @@ def read(files: Files, options: Options) -> Dataset:
     return complete(dataset, options, "xyxy", certainty="fixed")
 
 
+def _is_result(words: list[str], files: Files) -> bool:
+    """An image may be called task1_a too, and its YOLO labels then have such a name."""
+    return len(words) >= 6 and _are_numbers(words[-5:]) and not yolo.recognises(files)
+
+
 def _labels(files: Files) -> Dataset:
     def split(words: list[str]) -> tuple[str, list[str]] | None:
         if len(words) == 10 and (words[9] in ("0", "1") or _are_numbers(words[9:])):
@@ -73,7 +87,8 @@ def _labels(files: Files) -> Dataset:
         is_sound = name and (len(name) == 1 or not _are_numbers(name[:1]))
         return (" ".join(name), [*words[:8], last]) if is_sound else None
 
-    table = _table(files, split, CORNER_NUMBERS + 1, "8 corner numbers, a class and a difficult flag")
+    wanted = "8 corner numbers, a class and a difficult flag"
+    table = _table(files, lambda path, text: _file_rows(path, text, split, CORNER_NUMBERS + 1, wanted))
     origin, last = table.origin, table.numbers[:, -1]
     distinct = set(table.names)
     numbered = [name for name in distinct if _are_numbers([name])]
@@ -102,8 +117,9 @@ def _results(files: Files, box_numbers: int, are_prefixed: bool) -> Dataset:
             return " ".join(name), words[-box_numbers - 1 :]
         return None
 
+    width, wanted = box_numbers + 1, f"an image's name, a score and {box_numbers} corner numbers"
     table = _table(
-        files, split, box_numbers + 1, f"an image's name, a score and {box_numbers} corner numbers"
+        files, lambda path, text: _plain_results(text, width) or _file_rows(path, text, split, width, wanted)
     )
     origin, class_names = table.origin, []
     for path, stem in zip(origin.files, table.stems, strict=True):
@@ -155,41 +171,56 @@ def _first_row(files: Files) -> list[str]:
     return next((words for _, line, words in _lines(files.head[:4000]) if not is_title(line)), [])
 
 
-def _table(files: Files, split: Split, width: int, wanted: str) -> _Table:
-    paths, stems, names, blocks, lines = [], [], [], [np.empty(0)], []
-    counts: list[int] = []
-    for path, stem, data in files.contents():
-        cells: list[str] = []
-        own_lines: list[int] = []
+def _table(files: Files, parse: Callable[[str, str], _FileRows | None]) -> _Table:
+    """`parse` takes a file's path and text, and gives None for one that is not DOTA's."""
+    found = [
+        (path, stem, rows) for path, stem, data in files.contents() if (rows := parse(path, decoded(data)))
+    ]
+    if not found:
+        raise InputError(f"{files.name} holds no DOTA labels or results. Check the path and the format.")
+    paths, stems, parts = zip(*found, strict=True)
+    file = np.repeat(np.arange(len(paths), dtype=np.int32), [len(part.names) for part in parts])
+    lines = np.concatenate([part.lines for part in parts])
+    origin = Origin(files.name, unit="line", number=lines, files=paths, file=file)
+    names = [name for part in parts for name in part.names]
+    return _Table(origin, list(stems), file, names, np.concatenate([part.numbers for part in parts]))
+
+
+def _plain_results(text: str, width: int) -> _FileRows | None:
+    """In one step, if every line is a name and numbers with only spaces between, as programs write them."""
+    if not text.strip() or any(mark in text for mark in '#",;'):
+        return None
+    lines = text.rstrip().splitlines()
+    try:
+        rows = np.loadtxt(lines, [("name", object), ("numbers", float, width)], comments=None, ndmin=1)
+    except ValueError:
+        return None
+    numbers = np.arange(1, len(lines) + 1, dtype=np.int32)
+    return _FileRows(numbers, rows["name"].tolist(), rows["numbers"]) if len(rows) == len(lines) else None
+
+
+def _file_rows(path: str, text: str, split: Split, width: int, wanted: str) -> _FileRows | None:
+    lines: list[int] = []
+    names, cells, stray = [], [], None
+    for number, line, words in _lines(text):
+        row = split(words)
+        if row is None or (not lines and not _are_numbers(row[1]) and is_title(line)):
+            stray = number, line
+            if lines or not (is_title(line) or is_companion(path)):
+                break
+            continue
         stray = None
-        for number, line, words in _lines(decoded(data)):
-            row = split(words)
-            if row is None or (not own_lines and not _are_numbers(row[1]) and is_title(line)):
-                stray = number, line
-                if own_lines or not (is_title(line) or is_companion(path)):
-                    break
-                continue
-            stray = None
-            names.append(row[0])
-            cells += row[1]
-            own_lines.append(number)
-        if stray and (own_lines or not is_companion(path)):
-            raise InputError(
-                f"{path}: line {stray[0]}: expected {wanted}, but found {show(stray[1].strip())}. "
-                "Correct the line, or move the file if it is not DOTA's."
-            )
-        if not stray:
-            blocks.append(_numbers(cells, width, path, own_lines))
-            paths.append(path)
-            stems.append(stem)
-            counts.append(len(own_lines))
-            lines += own_lines
-    file = np.repeat(np.arange(len(paths), dtype=np.int32), counts)
-    origin = Origin(files.name, unit="line", number=np.array(lines, np.int32), files=paths, file=file)
-    return _Table(origin, stems, file, names, np.concatenate(blocks).reshape(-1, width))
-
-
-def _numbers(cells: list[str], width: int, path: str, lines: list[int]) -> Floats:
-    return parse_numbers(
+        lines.append(number)
+        names.append(row[0])
+        cells += row[1]
+    if stray and not lines and is_companion(path):
+        return None
+    if stray:
+        raise InputError(
+            f"{path}: line {stray[0]}: expected {wanted}, but found {show(stray[1].strip())}. "
+            "Correct the line, or move the file if it is not DOTA's."
+        )
+    numbers = parse_numbers(
         cells, lambda at, why: InputError(f"{path}: line {lines[at // width]}: a number {why}")
     )
+    return _FileRows(np.array(lines, np.int32), names, numbers.reshape(-1, width))

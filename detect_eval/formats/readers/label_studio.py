@@ -135,11 +135,11 @@ def _add_task(found: Collector, place: str, name: str, chosen: dict[str, Any]) -
                 if len(labels) != 1:
                     raise ValueError(f"a region needs one label, and this has {show(labels)}")
                 score = result.get("score", value.get("score", chosen.get("score")))
-                corners, outline = _geometry(result)
+                corners, outline = _geometry(result, found.wants_outlines)
                 found.add_box(at, labels[0], corners, score, outline=outline)
 
 
-def _geometry(result: dict[str, Any]) -> tuple[list[float], Outline]:
+def _geometry(result: dict[str, Any], wants_outline: bool) -> tuple[list[float], Outline | None]:
     value = result["value"]
     across, down = (number(result[key], key) / 100 for key in ("original_width", "original_height"))
     if "points" in value:
@@ -149,4 +149,9 @@ def _geometry(result: dict[str, Any]) -> tuple[list[float], Outline]:
         return bounds(ring), Outline([ring])
     x, y, width, height = (number(value[key], key) for key in ("x", "y", "width", "height"))
     corners = [x * across, y * down, (x + width) * across, (y + height) * down]
-    return turned_box(corners, number(value.get("rotation") or 0, "rotation"), corners[0], corners[1])
+    rotation = number(value.get("rotation") or 0, "rotation")
+    return (
+        turned_box(corners, rotation, corners[0], corners[1])
+        if rotation or wants_outline
+        else (corners, None)
+    )
