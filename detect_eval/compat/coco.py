@@ -65,6 +65,11 @@ class COCO:
         self._source = None
         if annotation_file is None:
             return
+        if not isinstance(annotation_file, str | os.PathLike):
+            raise InputError(
+                f"COCO takes a path, not {type(annotation_file).__name__}. For a dict, assign it to the "
+                "dataset of an empty COCO(), and call createIndex()."
+            )
         self._source = stored = read_data_set(Path(annotation_file))
         if isinstance(stored.document, Records):
             raise InputError(f"{stored.name} is a list, not a data set. Give results to loadRes.")

@@ -3,6 +3,7 @@
 import warnings
 from collections import defaultdict
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,7 @@ class COCOeval:
         self.stats: Any = []
         self._forget()
         if cocoGt is not None:
+            _require_coco(cocoGt, "cocoGt", "COCO(path)")
             self.params.imgIds, self.params.catIds = sorted(cocoGt.getImgIds()), sorted(cocoGt.getCatIds())
 
     def _forget(self) -> None:
@@ -101,6 +103,7 @@ class COCOeval:
     def _settled_params(self) -> Params:
         if self.cocoGt is None or self.cocoDt is None:
             raise InputError("COCOeval needs both cocoGt and cocoDt. Give them to it, or assign them.")
+        _require_coco(self.cocoDt, "cocoDt", "cocoGt.loadRes(results)")
         settle(self.params)
         if self.params.iouType == "keypoints" and not self.params.useCats:
             message = (
@@ -209,6 +212,11 @@ class COCOeval:
 
 
 _OWN_METHODS = dict(vars(COCOeval))
+
+
+def _require_coco(coco: Any, name: str, remedy: str) -> None:
+    if isinstance(coco, str | PathLike | list | dict):
+        raise InputError(f"{name} must be a COCO, not {type(coco).__name__}. Give {remedy}.")
 
 
 def _labelled_joints(pose: Annotation) -> Any:

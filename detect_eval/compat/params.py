@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Set
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -48,18 +49,22 @@ def settle(params: Params) -> None:
     if params.useSegm is not None:
         params.iouType = "segm" if params.useSegm == 1 else "bbox"
     choose(USUAL_CAP, params.iouType, "params.iouType")
-    params.imgIds = _distinct(params.imgIds)
+    params.imgIds = _distinct(params, "imgIds")
     if params.useCats:
-        params.catIds = _distinct(params.catIds)
-    params.maxDets = sorted(params.maxDets)
-    if not params.maxDets or params.maxDets[0] < 0:
+        params.catIds = _distinct(params, "catIds")
+    if numbers(params, "maxDets").min() < 0:
         raise InputError(f"params.maxDets is {show(params.maxDets)}. Give caps such as [1, 10, 100].")
+    params.maxDets = sorted(params.maxDets)
 
 
-def _distinct(ids: Any) -> list[Any]:
-    # Not np.unique, whose first call takes longer than a small evaluation.
-    listed = list(ids) if isinstance(ids, Set) else ids
-    return list(np.array(sorted(set(np.ravel(listed).tolist()))))
+def _distinct(params: Params, name: str) -> list[Any]:
+    ids = getattr(params, name)
+    with suppress(TypeError, ValueError):
+        listed = np.ravel(list(ids) if isinstance(ids, Set) else ids).tolist()
+        if all(isinstance(id_, int | float | str) for id_ in listed[:1]):
+            # Not np.unique, whose first call takes longer than a small evaluation.
+            return list(np.array(sorted(set(listed))))
+    raise InputError(f"params.{name} is {show(ids)}. It must be a list of ids.")
 
 
 def snapshot(params: Params) -> Params:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from detect_eval.compat import mask
 from detect_eval.dataset import Origin
 from detect_eval.errors import InputError, show
@@ -42,6 +44,7 @@ def measured_key(first: Annotation) -> str | None:
     return "bbox" if has_box else next((key for key in ("segmentation", "keypoints") if key in first), None)
 
 
+@np.errstate(over="ignore")
 def complete(results: list[Annotation], name: str) -> str | None:
     """Give each result its id and its area, in place, and return the key that gave the areas."""
     key = measured_key(results[0]) if results else None
@@ -55,7 +58,19 @@ def complete(results: list[Annotation], name: str) -> str | None:
             found = show(result[key]) if key in result else "missing"
             cause = f'"{key}" is {found}, which gives no area. Write it as the COCO results format does.'
             raise Origin(name).error(row, cause) from None
+    if measure and str(getattr(results[0]["area"], "dtype", "")).endswith("float16"):
+        _refuse_overflow(results, name)
     return key
+
+
+def _refuse_overflow(results: list[Annotation], name: str) -> None:
+    """pycocotools would take such a result for larger than every area range, and not count it as false."""
+    for row, result in enumerate(results):
+        if result["area"] == np.inf:
+            cause = (
+                "its area is too large for float16. Convert the coordinates to float32 or to Python floats."
+            )
+            raise Origin(name).error(row, cause)
 
 
 def add_box_outlines(results: list[Annotation]) -> None:

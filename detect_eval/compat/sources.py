@@ -121,11 +121,13 @@ class PlainResults:
         if (
             not isinstance(records, Records)
             or any(column.marks is not None for column in records.columns.values())
-            or np.isnan(records.number_pool.sum())  # lists within lists
             or count_colons(source) != len(layout) * records.count  # a record has another key
         ):
             return None
-        return cls(source.name, records, task, cast(Poses | None, GEOMETRY[task].read(records)))
+        poses = cast(Poses | None, GEOMETRY[task].read(records))
+        if poses and poses.values is not records.number_pool:  # lists within lists were flattened
+            return None
+        return cls(source.name, records, task, poses)
 
     def __deepcopy__(self, memo: object) -> "PlainResults":
         return self

@@ -31,9 +31,15 @@ _ANY_CLASS = replace(COCO, iou=(0.5,), max_dets=(NO_CAP,), sizes=COCO.sizes[:1])
 
 @dataclass(frozen=True)
 class Finding:
-    message: str
+    cause: str
+    """What seems misread, and what AP50 would be. It names no option."""
+    remedy: str
     is_settled: bool
     """Whether the user stated how to read this, so that the finding is a notice and no error."""
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause}; {self.remedy}"
 
 
 @dataclass(frozen=True)
@@ -74,8 +80,8 @@ def diagnose(matcher: Matcher, ap50: float, score: Scorer) -> Finding | None:
             return None
     parts = [part for part in (candidate.boxes, candidate.classes) if part and part is not AS_WRITTEN]
     return Finding(
-        f"{'; '.join(part.cause for part in parts)}: AP50 would be {better:.2f}, not {ap50:.2f}; pass "
-        f"{' '.join(part.remedy for part in parts)}. To score the input as it is, pass "
+        f"{'; '.join(part.cause for part in parts)}: AP50 would be {better:.2f}, not {ap50:.2f}",
+        f"pass {' '.join(part.remedy for part in parts)}. To score the input as it is, pass "
         f"{' '.join(part.as_written for part in parts)}.",
         all(part.is_settled for part in parts),
     )

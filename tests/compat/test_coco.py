@@ -137,6 +137,10 @@ def test_bad_input_is_named(tmp_path):
     ground = compat.COCO(truth_path)
     for call, words in [
         (lambda: compat.COCO(results_path), "loadRes"),
+        (lambda: compat.COCO(truth), "createIndex"),
+        (lambda: compat.COCOeval(truth_path, results_path), r"cocoGt .* COCO\(path\)"),
+        (lambda: compat.COCOeval(ground, results).evaluate(), "cocoDt .*loadRes"),
+        (lambda: ground.loadRes([results[0] | {"bbox": np.float16([0, 0, 300, 300])}]), "float32"),
         (lambda: ground.loadRes(truth_path), "list of results"),
         (lambda: ground.loadRes(truth), "a path, a list"),
         (lambda: ground.loadRes(np.zeros((3, 6))), r"\(N, 7\)"),
@@ -214,8 +218,24 @@ def counted_from_zero(results):
 def test_a_misreading_is_scored_as_it_is_with_a_warning(mistake, words):
     results = json.loads((FIXTURES / "predictions" / "edges.json").read_text())
     mistake(results)
-    with pytest.warns(UserWarning, match=words):
+    with pytest.warns(UserWarning, match=words) as caught:
         agree(lambda api: finish(evaluator(api, str(FIXTURES / "truth.json"), results)))
+    assert not any("--" in str(warning.message) for warning in caught)
+
+
+def test_unknown_categories_are_noticed_after_the_dicts_were_read():
+    truth, results = scene()
+    run = evaluator(compat, truth, results)
+    run.cocoDt.anns[1]["category_id"] = 999
+    with pytest.warns(UserWarning, match="no category 999,"):
+        finish(run)
+
+
+def test_image_ids_that_select_nothing_get_a_warning():
+    truth, results = scene()
+    as_text = [str(image["id"]) for image in truth["images"]]
+    with pytest.warns(UserWarning, match="none of params.imgIds"):
+        agree(lambda api: finish(evaluator(api, truth, results, imgIds=as_text)))
 
 
 @pytest.mark.filterwarnings("error")

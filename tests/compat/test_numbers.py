@@ -248,6 +248,11 @@ def test_only_the_summary_is_printed(tmp_path):
         {"areaRng": [0, 5]},
         {"recThrs": "all"},
         {"maxDets": []},
+        {"maxDets": 100},
+        {"maxDets": [1, 10, None]},
+        {"imgIds": None},
+        {"imgIds": [[1], [2, 3]]},
+        {"catIds": {1: "cat"}},
         {"iouType": "box"},
     ],
 )
