@@ -21,6 +21,8 @@ def as_array(value: Any) -> NDArray[Any]:
             value = value.numpy()
         except TypeError:  # numpy lacks bfloat16 and the 8-bit floats, all of which float32 holds exactly
             value = value.float().numpy()
+    elif isinstance(value, list | tuple) and value and is_tensor(value[0]):
+        value = [as_array(row) for row in value]
     return np.asarray(value)
 
 

@@ -13,7 +13,7 @@ from detect_eval.formats.columns import factorized
 from detect_eval.ids import as_id, id_array, recoded
 from detect_eval.shapes import Masks, Polygons, Poses
 from detect_eval.streaming.arrays import as_array
-from detect_eval.streaming.columns import Side, read_side
+from detect_eval.streaming.columns import GEOMETRY_KEYS, Side, read_side
 from detect_eval.streaming.entries import Entry
 from detect_eval.streaming.settings import Settings
 
@@ -21,6 +21,16 @@ CLASS_LISTS = (roles.ABSENT_CLASSES, roles.PRESENT_CLASSES, roles.PARTLY_LABELLE
 SIZE_KEYS = ("width", "height")
 
 _PLAIN_TYPES = {str, int, float, bool}
+_READ_KEYS = {
+    "image_id",
+    "labels",
+    "scores",
+    "area",
+    "iscrowd",
+    "ignore",
+    "difficult",
+    *GEOMETRY_KEYS.values(),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,6 +191,11 @@ def _plain(value: Any) -> Any:
     return as_array(value).tolist() if hasattr(value, "shape") else value
 
 
+def _single_value(value: Any) -> Any:
+    """numpy's scalars, and tensors without axes, as Python's."""
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
 def _single_id(value: Any) -> Id | None:
     value = _plain(value)
     if isinstance(value, list | tuple) and len(value) == 1:
@@ -189,7 +204,8 @@ def _single_id(value: Any) -> Id | None:
 
 
 def _record(prediction: Entry, target: Entry, at: int, settings: Settings) -> dict[str, Any]:
-    record = {key: value for key, value in target.items() if type(value) in _PLAIN_TYPES}
+    others = ((key, _single_value(value)) for key, value in target.items() if key not in _READ_KEYS)
+    record = {key: value for key, value in others if type(value) in _PLAIN_TYPES}
     for key in SIZE_KEYS:
         if (given := target.get(key, prediction.get(key))) is not None:
             record[key] = size = _single_id(given)

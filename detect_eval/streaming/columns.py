@@ -197,7 +197,8 @@ class _Reader:
 
     def poses(self, joints: int) -> Floats:
         """(rows, joints, 3). Without a third column, every joint is visible."""
-        poses = self.finite("keypoints", (joints, 3), (joints, 2))
+        poses = self.finite("keypoints", (joints, 3), (joints, 2), (3 * joints,))
+        poses = poses.reshape(-1, joints, 3) if poses.ndim == 2 else poses
         return poses if poses.shape[2] == 3 else np.dstack([poses, np.full((self.rows, joints), 2.0)])
 
     def masks(self) -> tuple[NDArray[np.object_], NDArray[np.int64]]:

@@ -1,22 +1,21 @@
 """Evaluation inside a validation loop. Batches are kept as columns, and matched once at the end."""
 
+import warnings
 from collections import ChainMap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from detect_eval.dataset import TO_XYWH, Dataset, Id, Reading
-from detect_eval.errors import InputError, choose, plural, show, show_some
+from detect_eval.errors import InputError, choose, plural, show
 from detect_eval.evaluation import Evaluation
-from detect_eval.formats.geometry import look_normalized
 from detect_eval.ids import as_id
-from detect_eval.notices import SAMPLED_BOXES
-from detect_eval.pipeline import diagnose
 from detect_eval.streaming.batches import Batch, read_batch
 from detect_eval.streaming.columns import LARGEST_LABEL
 from detect_eval.streaming.entries import Converted, as_entries
+from detect_eval.streaming.loop_notices import notices_for_loop, repeats_notice
 from detect_eval.streaming.ranks import from_all_ranks
 from detect_eval.streaming.settings import Settings
 
@@ -111,13 +110,17 @@ class Evaluator:
                     f'Rank {rank} has images without ids. Give each target an "image_id": a distributed '
                     "sampler repeats images to fill the last batch, and they would count twice."
                 )
-        vars(self).update(vars(ranks[0].merge(*ranks[1:])), box_format=self.box_format)
+        whole = ranks[0].merge(*ranks[1:])
+        self._batches, self._places = whole._batches, whole._places
+        self._predicted_twice, self._model_names = whole._predicted_twice, whole._model_names
         return self
 
     def compute(self) -> Evaluation:
         """The evaluation of all images so far. More batches may follow."""
         result = Evaluation(*self.settings.joined(*self.datasets()), self.settings.task, self.settings.rules)
-        result.notices[:0] = self._notices(result)
+        result.notices[:] = notices_for_loop(result, self._predicted_twice)
+        if 2 * len(self._predicted_twice) > len(self._places):  # more than a sampler pads with
+            warnings.warn(repeats_notice(self._predicted_twice), stacklevel=2)
         return result
 
     def datasets(self) -> tuple[Dataset, Dataset]:
@@ -129,18 +132,6 @@ class Evaluator:
         stated = frozenset({"format", "normalized", "class_offset"})
         reading = Reading("batches", self.box_format, stated=stated)
         return replace(truth, reading=reading), replace(predictions, reading=reading)
-
-    def _notices(self, result: Evaluation) -> Iterator[str]:
-        if finding := diagnose(result):  # its remedies are options for reading files
-            yield finding.message.partition("; pass ")[0] + "."
-        for side in (result.truth, result.predictions):
-            if look_normalized(side.boxes[:: len(side) // SAMPLED_BOXES + 1]):
-                yield f"The boxes of {side.origin.name} look normalised. If so, scale them to pixels."
-        if repeated := self._predicted_twice:
-            yield (
-                f"The first predictions count for {plural(len(repeated), 'image')} that came again with "
-                f"others: {show_some(sorted(repeated, key=str))}. Call reset() between epochs."
-            )
 
     def _add(self, batches: Sequence[Batch]) -> None:
         """All of them, or with an error none."""

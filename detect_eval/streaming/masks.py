@@ -45,6 +45,8 @@ def _binary(masks: Any, place: str) -> NDArray[np.bool_]:
     shape = tuple(masks.shape)
     if not (len(shape) == 3 or (len(shape) == 4 and shape[1] == 1)) or 0 in shape:
         raise InputError(f"{place} must have shape (N, height, width), not {shape}.")
+    if "float8" in str(masks.dtype):  # which has no arithmetic
+        masks = as_array(masks)
     if "float" in str(masks.dtype):
         low, high = float(as_array(masks.min())), float(as_array(masks.max()))
         if not 0 <= low <= high <= 1:
@@ -55,6 +57,8 @@ def _binary(masks: Any, place: str) -> NDArray[np.bool_]:
     pixels = as_array(masks)
     if pixels.dtype.kind not in "biu":
         raise InputError(f"{place} must hold numbers or booleans, not {pixels.dtype}.")
+    if pixels.dtype.kind == "i" and pixels.min() < 0:
+        raise InputError(f"{place} has negative values. Give 0 for the background, or for logits masks > 0.")
     return pixels.astype(bool, copy=False).reshape(shape[0], *shape[-2:])
 
 

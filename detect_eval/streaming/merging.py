@@ -98,10 +98,12 @@ def _datasets(shards: Sequence[MatchedShard], boxes: Floats) -> tuple[Dataset, D
     area = np.concatenate([shard.area for shard in shards], dtype=float)
     crowd = np.concatenate([shard.crowd for shard in shards])
     scores = np.concatenate([shard.scores for shard in shards], dtype=float)
-    return (
-        side("the ground truth", [shard.objects for shard in shards], stated_area=area, crowd=crowd),
-        side("the predictions", [shard.predictions for shard in shards], score=scores),
-    )
+    truth = side("the ground truth", [shard.objects for shard in shards], stated_area=area, crowd=crowd)
+    predictions = side("the predictions", [shard.predictions for shard in shards], score=scores)
+    if any(shard.has_verified_labels for shard in shards):
+        # Fills the cached property, which would measure the boxes.
+        vars(predictions)["area"] = np.concatenate([shard.predicted_area for shard in shards], dtype=float)
+    return truth, predictions
 
 
 def _images(shards: Sequence[MatchedShard]) -> tuple[Images, list[Rows]]:

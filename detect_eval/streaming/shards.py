@@ -59,6 +59,8 @@ class MatchedShard:
     crowd: Flags
     predictions: ShardRows
     scores: NDArray[np.floating[Any]]
+    predicted_area: NDArray[np.floating[Any]]
+    """Empty without verified labels. With them, image-level metrics ask for it."""
     tables: list[ShardTable]
     has_verified_labels: bool
     notices: list[str]
@@ -88,6 +90,7 @@ def match_shard(shard: Any, number: int, options: Mapping[str, Any]) -> MatchedS
         truth.is_crowd,
         ShardRows(_narrow_indexes(predictions.image), _narrow_indexes(predictions.label)),
         _narrow_floats(predictions.scores),
+        _narrow_floats(predictions.area if verified else np.empty(0)),
         [ShardTable.of(matches) for matches in result.tables],
         verified,
         [notice for notice in result.notices if notice != premature],

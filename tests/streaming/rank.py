@@ -20,6 +20,7 @@ def main(folder, rank, ranks):
 
     def gathered(images, change=None, group=None, times=1, **options):
         evaluator = Evaluator(names=names, **options)
+        evaluator.rank = rank  # as a subclass might keep
         for at in images:
             evaluator.update([predictions[at]], [targets[at] | (change or {})])
         try:

@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import pytest
+from protocol_scenes import quadrilateral_scene
 from support import prediction, random_scene, truth_of
 
 import detect_eval as de
@@ -58,6 +59,16 @@ def test_equals_one_machine_under_every_protocol(protocol, seed, options, tied_s
         assert repr(ask(result)) == repr(ask(expected))
     assert result.calibration().ece == pytest.approx(expected.calibration().ece, abs=1e-14)  # a sum over rows
     assert result.lrp().value == expected.lrp().value
+
+
+@pytest.mark.parametrize("protocol", [name for name, rules in PROTOCOLS.items() if "obb" in rules.tasks])
+@pytest.mark.parametrize("seed", range(2))
+def test_oriented_boxes_equal_one_machine(protocol, seed, assert_same_numbers):
+    scene, options = quadrilateral_scene(seed), {"task": "obb", "protocol": protocol}
+    result, expected = evaluate_shards(split(*scene, 3), **options), de.evaluate(*scene, **options)
+    assert 0 < expected.metrics["AP"] < 1
+    assert_same_numbers(result, expected)
+    assert result.counts(level="image") == expected.counts(level="image")
 
 
 @pytest.mark.parametrize("seed", range(6))

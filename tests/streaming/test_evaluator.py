@@ -2,6 +2,7 @@ import copy
 import pickle
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -165,9 +166,52 @@ def test_names(names):
 
 
 def test_a_repeat_with_other_predictions_keeps_the_first_and_says_so():
-    result = fed([HIT, MISS], [TARGET | {"image_id": 5}] * 2).compute()
-    assert result.counts() == de.Counts(1, 0, 0, 0)
+    evaluator = fed([HIT, HIT, MISS], [TARGET | {"image_id": id_} for id_ in (5, 6, 5)])
+    with warnings.catch_warnings(action="error"):  # a sampler's padding
+        result = evaluator.compute()
+    assert result.counts() == de.Counts(2, 0, 0, 0)
     assert "reset()" in result.notices[0]
+
+
+def test_an_epoch_without_reset_warns():
+    targets = [TARGET | {"image_id": id_} for id_ in range(3)]
+    evaluator = fed([MISS] * 3, targets)
+    evaluator.update([HIT] * 3, targets)
+    with pytest.warns(UserWarning, match=r"3 images .* reset\(\)"):
+        assert evaluator.compute().metrics["AP"] == 0
+
+
+@pytest.mark.parametrize("values", [["day", np.str_("dusk")], np.arange(2), np.float32([0.5, 1.5])])
+def test_attributes_may_be_numpy_scalars(values):
+    result = fed([HIT, NOTHING], [TARGET | {"camera": value} for value in values]).compute()
+    assert {key: part.metrics["AP"] for key, part in result.slice_by("camera").items()} == {
+        values[0]: 1,
+        values[1]: 0,
+    }
+
+
+def test_padded_targets_get_a_notice():
+    padded = {"boxes": [[0, 0, 10, 10], [0, 0, 0, 0]], "labels": [1, -1]}
+    (notice,) = fed([HIT, HIT], [TARGET, padded]).compute().notices
+    assert "1 object, first at the targets: image 1, row 1" in notice
+    assert not fed([HIT], [padded | {"iscrowd": [0, 1]}]).compute().notices
+
+
+CORNERS = {"boxes": [[60, 60, 90, 90]], "labels": [1], "scores": [0.1], "width": 100, "height": 100}
+TWO = {"boxes": [[0, 0, 10, 10], [20, 20, 30, 30]], "labels": [1, 1], "scores": [0.1, 0.2]}
+
+
+@pytest.mark.parametrize(
+    ("predictions", "targets", "options", "ending"),
+    [
+        ([HIT, *[NOTHING] * 4], [TARGET] * 5, {}, "so those objects are missed."),
+        ([TWO], [TWO], {"max_dets": 1}, "Raise max_dets."),
+        ([CORNERS] * 30, [CORNERS] * 30, {"box_format": "xywh"}, "as corners none would."),
+    ],
+)
+def test_notices_name_no_command_line_flag(predictions, targets, options, ending):
+    notices = fed(predictions, targets, **options).compute().notices
+    assert notices[0].endswith(ending) and "--" not in "".join(notices)
 
 
 @pytest.mark.parametrize(

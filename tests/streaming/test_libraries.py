@@ -142,3 +142,18 @@ def test_supervision_detections_on_both_sides(supervision, task):
     assert result.counts() == result.counts(label="dog") == de.Counts(1, 1, 1, 0)
     with pytest.raises(de.InputError, match='has no "scores"'):
         result_of(target, found, task=task)
+
+
+def test_lists_of_tensors_and_tensors_as_attributes(torch):
+    boxes = torch.tensor([[10.0, 20, 40, 60]], requires_grad=True).bfloat16()
+    found = {"boxes": list(boxes), "scores": [boxes.mean()], "labels": [torch.tensor(1)]}
+    result = result_of([found], [TARGET | {"camera": torch.tensor(3)}])
+    assert {key: part.counts().tp for key, part in result.slice_by("camera").items()} == {3: 1}
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float8_e4m3fn"])
+def test_masks_of_any_float_type(torch, dtype):
+    target = {"masks": torch.tensor([[[1, 1], [1, 0]]]), "labels": [1]}
+    probabilities = torch.tensor([[[0.75, 1], [0.5, 0]]]).to(getattr(torch, dtype))
+    result = result_of([{"masks": probabilities, "labels": [1], "scores": [1]}], [target], task="segm")
+    assert result.matches()["iou"].tolist() == [2 / 3]

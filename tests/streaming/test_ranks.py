@@ -46,6 +46,10 @@ def test_every_rank_has_the_one_shot_result(case, ranks, scene, assert_same_numb
         assert_same_numbers(rank[case].compute(), de.evaluate(*scene))
 
 
+def test_other_attributes_stay_with_their_rank(ranks):
+    assert [rank["padded"].rank for rank in ranks] == list(range(len(ranks)))
+
+
 @pytest.mark.parametrize(
     ("case", "message"),
     [

@@ -126,6 +126,23 @@ def test_oriented_boxes():
     assert (result.task, result.metrics["AP"], result.matches(iou=0.4)["iou"].tolist()) == ("obb", 0, [0.5])
 
 
+def test_poses_may_be_flat_as_in_coco_files(assert_same_numbers):
+    predictions, targets = scene(0)
+    flat = [target | {"keypoints": target["keypoints"].reshape(-1, 51)} for target in targets]
+    assert_same_numbers(
+        *(one_by_one(predictions, given, task="keypoints").compute() for given in (flat, targets))
+    )
+
+
+def test_a_pose_takes_its_size_from_its_box_if_it_has_one():
+    target = {"keypoints": [[[0, 0], [50, 50]]], "labels": [0], "area": [2500]}
+    found = {"keypoints": [[[200, 200], [250, 250]], [[0, 0], [50, 50]]], "labels": [0, 0], "scores": [2, 1]}
+    boxes = {"boxes": [[150, 150, 300, 300], [0, 0, 50, 50]]}
+    for given, expected in [(found, 0.5), (found | boxes, 1)]:
+        result = one_by_one([given], [target], task="keypoints", sigmas=[0.1, 0.1]).compute()
+        assert result.metrics["APm"] == pytest.approx(expected)
+
+
 def test_own_skeleton():
     target = {"keypoints": [[[0, 0, 2], [9, 9, 0]]], "labels": [0], "area": [50]}
     found = {"keypoints": [[[3, 4], [70, 70]]], "labels": [0], "scores": [1]}
@@ -140,6 +157,7 @@ def test_own_skeleton():
     [
         ({"masks": np.ones((2, 28, 28), bool)}, "Resize masks"),
         ({"masks": np.full((2, HEIGHT, WIDTH), -3.0)}, "logits"),
+        ({"masks": np.full((2, HEIGHT, WIDTH), -3)}, "logits"),
         ({"masks": np.ones((2, WIDTH), bool)}, r"\(N, height, width\)"),
         ({"masks": [np.ones((3, 3)), np.ones((4, 4))]}, r"\(N, height, width\)"),
         ({"masks": [{"size": [HEIGHT, WIDTH], "counts": "1"}] * 2}, "damaged"),
