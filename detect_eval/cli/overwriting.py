@@ -6,10 +6,35 @@ from pathlib import Path
 
 from detect_eval.cli.inputs import Inputs
 from detect_eval.errors import InputError
+from detect_eval.formats.files import read_bytes
+from detect_eval.formats.side_files import YAML_SUFFIXES
+from detect_eval.formats.yolo_project import NAMES_FILES
+
+ANNOTATION_SUFFIXES = (".csv", ".json", ".txt")
+"""Those that a command may also write."""
 
 
 def refuse_overwriting(out: Path, inputs: Inputs, arguments: Iterable[str]) -> None:
     """`arguments` are the paths of the truth and the predictions. Links to them count as they do."""
-    sources = [*map(Path, arguments), *(value for value in vars(inputs).values() if isinstance(value, Path))]
-    if os.path.exists(out) and any(map(out.samefile, filter(os.path.exists, sources))):  # noqa: PTH110
-        raise InputError(f"{out} is an input, and would be overwritten. Choose another --out.")
+    if not os.path.exists(out):  # noqa: PTH110 (Path's raises for a name that is too long)
+        return
+    given = [Path(argument) for argument in arguments if os.path.exists(argument)]  # noqa: PTH110
+    options = [value for value in vars(inputs).values() if isinstance(value, Path) and os.path.exists(value)]  # noqa: PTH110
+    is_image = out.suffix.lower() == ".png" and inputs.images is not None and _lies_in(out, inputs.images)
+    if is_image or any(map(out.samefile, given + options)) or any(_belongs_to(out, path) for path in given):
+        raise InputError(f"{out} is an input, and would be overwritten. Choose another place for the output.")
+
+
+def _belongs_to(out: Path, source: Path) -> bool:
+    """Whether it is one of a folder's annotations, or a file that a YOLO data set refers to."""
+    if source.is_dir():
+        return out.name in NAMES_FILES or (
+            out.suffix.lower() in ANNOTATION_SUFFIXES and _lies_in(out, source)
+        )
+    if source.suffix.lower() in YAML_SUFFIXES and out.suffix == ".txt":
+        return "labels" in out.resolve().parts[-3:] or os.fsencode(out.name) in read_bytes(source)
+    return False
+
+
+def _lies_in(out: Path, folder: Path) -> bool:
+    return any(path.is_relative_to(folder.resolve()) for path in (out.resolve(), out.parent.resolve()))

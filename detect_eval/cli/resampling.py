@@ -1,9 +1,8 @@
 """The options and output that `compare` and `gap` share."""
 
-import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from detect_eval.cli.inputs import Inputs
+from detect_eval.cli.overwriting import refuse_overwriting
 from detect_eval.cli.terminal import print_json
 from detect_eval.errors import InputError, show
 from detect_eval.output import printable
@@ -71,16 +71,14 @@ class Tables:
         ),
     ] = None
 
-    def check(self, inputs: Inputs, sources: Iterable[str]) -> None:
+    def check(self, inputs: Inputs, sources: Sequence[str]) -> None:
         from detect_eval.comparison.results import style_of
 
         if self.table not in PRINTED_STYLES:
             raise InputError(f"--table must be one of {', '.join(PRINTED_STYLES)}, not {show(self.table)}.")
-        read = [*map(Path, sources), *(value for value in vars(inputs).values() if isinstance(value, Path))]
         for path in self.out or []:
             style_of(path)
-            if os.path.exists(path) and any(map(path.samefile, filter(os.path.exists, read))):  # noqa: PTH110
-                raise InputError(f"{path} is an input, and would be overwritten. Choose another --out.")
+            refuse_overwriting(path, inputs, sources)
 
     def deliver(self, results: "Results", as_json: bool, extra: dict[str, Any] | None = None) -> None:
         results.chosen_metrics(self.metrics)  # an unknown name fails before any file is written

@@ -3,7 +3,8 @@
 Every array here is (metrics, classes with objects + 1), and its last column is the overall value.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +31,7 @@ class Support:
 
     names: list[str]
     units: NDArray[np.intp]
-    """The images or groups that hold its objects."""
+    """The images or groups that hold its objects. For precision, no more than hold its predictions."""
     effective: Floats
     """Kish's effective number of those: fewer, where some weigh much more than others."""
 
@@ -62,6 +63,13 @@ class Support:
             effective[at] = np.maximum(np.nan_to_num(ratio(total**2, squares)), 2)
         return cls(metrics.names, held, effective)
 
+    def given(self, predicting: NDArray[np.intp]) -> "Support":
+        """Precision rests on the predictions too, which may lie in far fewer units than the objects."""
+        at, units, effective = self.names.index("precision"), self.units.copy(), self.effective.copy()
+        units[at] = np.minimum(units[at], predicting)
+        effective[at] = np.minimum(effective[at], np.maximum(predicting, 2))
+        return replace(self, units=units, effective=effective)
+
     @property
     def is_enough(self) -> Flags:
         return self.units >= FEWEST_UNITS
@@ -74,6 +82,33 @@ class Support:
         of_mean = ratio(np.nansum(of_classes, axis=1), (~np.isnan(value[:, :-1])).sum(axis=1) ** 2)
         unseen[:, -1] = np.where(np.isin(self.names, POOLED), unseen[:, -1], of_mean)
         return np.where(self.is_enough, resampled + unseen, np.nan)
+
+
+def predicting_units(runs: Sequence[WeightedMetrics], units: Units) -> NDArray[np.intp]:
+    """(classes with objects + 1,) The units with a prediction at the threshold, in the run with fewest."""
+
+    def count(run: WeightedMetrics) -> NDArray[np.intp]:
+        predictions, accepted = run.result.predictions, run.rates.accepted
+        classes, unit = len(predictions.classes), units.of_image[predictions.image[accepted]]
+        cells = np.unique(unit * classes + predictions.label[accepted])
+        of_classes = np.bincount(cells % max(classes, 1), minlength=classes)
+        return np.append(of_classes, len(np.unique(unit))).take(run.rows)
+
+    return np.asarray(np.min([count(run) for run in runs], axis=0))
+
+
+def hidden_error(values: Floats, predicting: NDArray[np.intp], support: Support) -> Floats:
+    """The least error of a difference between two models, which are along the first axis.
+
+    A precision of 0 or 1 never varies in resamples, however few predictions it rests on. If both models had
+    one precision, resting on different numbers of units would alone make them differ by this much.
+    """
+    at, error = support.names.index("precision"), np.zeros(values.shape[1:])
+    precision, counts = values[:, at], np.maximum(predicting, 1)
+    shared = (precision * counts).sum(axis=0) / counts.sum(axis=0)
+    variance = shared * (1 - shared) * abs(1 / counts[0] - 1 / counts[1])
+    error[at] = np.where(np.isin(precision, (0, 1)).any(axis=0), np.sqrt(variance), 0)
+    return error
 
 
 def metric_bounds(value: Floats, sums: Floats, support: Support, confidence: float) -> tuple[Floats, Floats]:
@@ -92,12 +127,13 @@ def metric_bounds(value: Floats, sums: Floats, support: Support, confidence: flo
 
 
 def judge_difference(
-    value: Floats, sums: Floats, support: Support, confidence: float
+    value: Floats, sums: Floats, support: Support, confidence: float, least_error: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """The value, Student's interval and the p-value, which is under 1 - confidence just when 0 is outside."""
     value, resampled = np.where(abs(value) < ROUNDING, 0, value), mean_and_variance(sums)[1]
     # A difference that is the same in all of n units is still not certain: the next may show none.
     error = np.maximum(np.sqrt(support.variance(value, resampled)), abs(value) / support.effective)
+    error = np.maximum(error, least_error)
     if not np.nan_to_num(value).any() and not (resampled > ROUNDING**2).any():
         error = 0 * value  # identical models, on however few images
     t = ratio(value, np.where(error == 0, 1, error))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from detect_eval.comparison.results import Difference
 from detect_eval.comparison.sheets import Cell, Sheet
 from detect_eval.comparison.weighted import LOWER_IS_BETTER
+from detect_eval.comparison.wording import shortest_equivalent
 from detect_eval.errors import plural
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class _Layout:
         ]
 
     def classes(self, metric: str) -> list[Sheet]:
-        subject, family = f"{self.of.headings[metric]} for each class", "each pair's classes"
+        subject, family = f"{self.of.headings[metric]} for each class", "all pairs and classes"
         models = [(label, self._model_cells(metric, label)) for label in self.of.labels]
         pairs = [(label, self._pair_cells(metric, label)) for label in self.of.labels]
         return [
@@ -101,12 +102,21 @@ class _Layout:
     def _caption(self, subject: str, metrics: list[str], *more: str) -> str:
         of = self.of
         threshold = (
-            f"the score threshold with each model's best {of.headings['f_score']}, chosen on this same data"
+            f"the score threshold with each model's best {of.headings['f_score']}, chosen on this same data "
+            f"({'; '.join(map(self._thresholds, of.names))})"
             if of.score is None
             else f"score {of.score:g} or more"
         )
         sentences = f"{subject}.", of.rules_text(of.data), of.rates_text(metrics, threshold), *more
         return " ".join(filter(None, sentences))
+
+    def _thresholds(self, name: str) -> str:
+        model = self.of.models[name]
+        scores = (
+            "none" if score is None else f"{shortest_equivalent(score, run):.15g}"
+            for score, run in zip(model.scores, model.runs, strict=True)
+        )
+        return f"{name}: {', '.join(scores)}"
 
     def _models_caption(self, subject: str, metrics: list[str], family: str) -> str:
         marks = (

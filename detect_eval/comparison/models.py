@@ -89,9 +89,10 @@ def evaluate_models(
 
 
 def require_same_rules(one: Evaluation, other: Evaluation, names: str) -> None:
-    if (one.task, one.protocol) != (other.task, other.protocol):
+    ours, theirs = (getattr(result.truth.shapes, "sigmas", ()) for result in (one, other))
+    if (one.task, one.protocol) != (other.task, other.protocol) or not np.array_equal(ours, theirs):
         raise InputError(
-            f"{names} were evaluated under different rules. Use one task, protocol, iou and max_dets."
+            f"{names} were evaluated under different rules. Use one task, protocol, iou, max_dets and sigmas."
         )
 
 

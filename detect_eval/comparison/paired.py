@@ -4,19 +4,34 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval.comparison import cautions
 from detect_eval.comparison.bands import Band, curve_bands
 from detect_eval.comparison.bootstrap import DEFAULT_RESAMPLES, Bootstrap, power_sums
 from detect_eval.comparison.disagreement import disputed_objects, influential_images
-from detect_eval.comparison.intervals import Support, judge_difference, metric_bounds
+from detect_eval.comparison.intervals import (
+    Support,
+    hidden_error,
+    judge_difference,
+    metric_bounds,
+    predicting_units,
+)
 from detect_eval.comparison.layout import comparison_sheets
 from detect_eval.comparison.models import Model, Models, evaluate_models, rate_iou
-from detect_eval.comparison.results import Difference, Interval, Metrics, Results, Runs, data_text
+from detect_eval.comparison.results import (
+    Difference,
+    Interval,
+    Metrics,
+    Results,
+    Runs,
+    data_text,
+    with_threshold,
+)
 from detect_eval.comparison.sheets import Sheet
 from detect_eval.comparison.student import holm
 from detect_eval.comparison.units import Grouping, Units
-from detect_eval.comparison.weighted import AT_THRESHOLD, Weights
+from detect_eval.comparison.weighted import Weights
 from detect_eval.dataset import Floats, Id
 from detect_eval.errors import InputError, choose, plural, show
 from detect_eval.evaluation import Evaluation
@@ -85,13 +100,19 @@ class Comparison(Results):
         self.data = data_text(first, self.units)
 
         support = Support.of(example.metrics[0], example.value, self.units)
-        self._estimate(support)
+        predicting = {
+            name: predicting_units(model.metrics, self.units) for name, model in self.models.items()
+        }
+        self._estimate(support, predicting)
+        self.units_with_objects = int(support.units[0, -1])
         self.notices += cautions.about_data(support, self.labels, self.units)
+        for name, own in predicting.items():
+            self.notices += [f"{name}: {text}" for text in cautions.about_precision(support, own, self.units)]
         self.notices += cautions.about_resamples(bootstrap)
         for name, runs in results.items():
             self.notices += dict.fromkeys(f"{name}: {notice}" for run in runs for notice in run.notices)
 
-    def _estimate(self, support: Support) -> None:
+    def _estimate(self, support: Support, predicting: dict[str, NDArray[np.intp]]) -> None:
         models, confidence = self.models, self.bootstrap.confidence
 
         def block_sums(weights: Weights, count: int) -> Floats:
@@ -102,17 +123,24 @@ class Comparison(Results):
 
         sums = np.asarray(sum(self.bootstrap.map(block_sums, self.units)))
         self._intervals = {
-            name: np.stack([model.value, *metric_bounds(model.value, own, support, confidence)])
+            name: np.stack(
+                [model.value, *metric_bounds(model.value, own, support.given(predicting[name]), confidence)]
+            )
             for (name, model), own in zip(models.items(), sums, strict=False)
         }
         differences = np.empty((len(self.pairs), 5, *support.units.shape))
         for entry, (a, b), own in zip(differences, self.pairs, sums[len(models) :], strict=True):
-            entry[[0, 1, 2, 4]] = judge_difference(
-                models[a].value - models[b].value, own, support, confidence
+            values, both = (
+                np.stack([models[a].value, models[b].value]),
+                np.stack([predicting[a], predicting[b]]),
             )
-        # A family is one metric's pairs, or one pair's classes in one metric.
+            least_error, fewer = hidden_error(values, both, support), support.given(both.min(axis=0))
+            entry[[0, 1, 2, 4]] = judge_difference(values[0] - values[1], own, fewer, confidence, least_error)
+        # A family is what one table shows of one metric: its pairs, or its pairs in every class.
         differences[:, 3, :, -1] = holm(differences[:, 4, :, -1].T).T
-        differences[:, 3, :, :-1] = holm(differences[:, 4, :, :-1])
+        for metric in range(len(self.metrics)):
+            of_classes = differences[:, 4, metric, :-1]
+            differences[:, 3, metric, :-1] = holm(of_classes.ravel()).reshape(of_classes.shape)
         self._differences = dict(zip(self.pairs, differences, strict=True))
 
     def interval(self, model: str, metric: str = "AP", label: Id | None = None) -> Interval:
@@ -197,10 +225,8 @@ class Comparison(Results):
             )
             for name in names
         }
-        origin = "best on this data" if self.score is None else f"{self.score:g}"
-        return Table(
-            columns
-            | {"threshold": np.where(np.isin(columns["metric"], AT_THRESHOLD), origin, np.array(None))}
+        return with_threshold(
+            Table(columns), "best on this data" if self.score is None else f"{self.score:g}"
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -220,7 +246,8 @@ class Comparison(Results):
         }
 
     def sheets(self, metrics: Metrics = None, per_class: bool = False) -> list[Sheet]:
-        return comparison_sheets(self, self.chosen_metrics(metrics, per_class), per_class)
+        sheets = comparison_sheets(self, self.chosen_metrics(metrics, per_class), per_class)
+        return [self.explained(sheet, self.units.noun) for sheet in sheets]
 
     def __repr__(self) -> str:
         return f"<Comparison of {plural(len(self.names), 'model')} on {self.units}, {self.protocol.name}>"

@@ -6,17 +6,19 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from math import isnan
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from detect_eval.comparison import cautions
 from detect_eval.comparison.bootstrap import Bootstrap
-from detect_eval.comparison.sheets import Sheet
+from detect_eval.comparison.sheets import Sheet, with_page_breaks
 from detect_eval.comparison.units import Units
-from detect_eval.comparison.weighted import POOLED
+from detect_eval.comparison.weighted import AT_THRESHOLD, POOLED
+from detect_eval.comparison.wording import overlap_name
 from detect_eval.dataset import Floats
 from detect_eval.errors import InputError, choose, show
 from detect_eval.evaluation import Evaluation
@@ -60,7 +62,7 @@ class Interval:
 @dataclass(frozen=True)
 class Difference(Interval):
     p_value: float
-    """After Holm's correction over the metric's pairs, or for a class, over the pair's classes."""
+    """After Holm's correction over the metric's pairs, or for a class, over its pairs in all classes."""
     unadjusted_p_value: float
     """The one that agrees with the interval."""
 
@@ -74,6 +76,9 @@ class Runs:
 
 
 class Results(ABC):
+    units_with_objects: int
+    """The images or groups that the intervals rest on. Of two splits, the smaller number."""
+
     def __init__(
         self, example: Evaluation, labels: list[str], iou: float, beta: float, bootstrap: Bootstrap
     ) -> None:
@@ -128,7 +133,9 @@ class Results(ABC):
     def to_csv(self) -> str:
         """`table()`, with the protocol, resamples and seed in columns, since CSV has no caption."""
         table, text = self.table(), io.StringIO()
-        stated = {name: self.settings[name] for name in ("protocol", "resamples", "seed", "confidence")}
+        stated = {
+            name: self.settings[name] for name in ("protocol", "task", "resamples", "seed", "confidence")
+        }
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow([*table.columns, *stated])
         for row in plain(table):
@@ -147,7 +154,14 @@ class Results(ABC):
     def render(self, style: str, metrics: Metrics, per_class: bool) -> str:
         if style in ("csv", "json"):
             return self.to_csv() if style == "csv" else self.to_json()
-        return "\n\n".join(map(choose(STYLES, style, "style"), self.sheets(metrics, per_class)))
+        text = "\n\n".join(map(choose(STYLES, style, "style"), self.sheets(metrics, per_class)))
+        return with_page_breaks(text) if style == "latex" else text
+
+    def explained(self, sheet: Sheet, noun: str) -> Sheet:
+        """With a caption that accounts for whatever its cells lack."""
+        cells = (cell for _, row in sheet.rows for cell in row)
+        more = cautions.in_caption(cells, self.units_with_objects, noun)
+        return replace(sheet, caption=f"{sheet.caption} {more}".rstrip())
 
     def __str__(self) -> str:
         return self.to_text()
@@ -178,8 +192,8 @@ class Results(ABC):
     def rules_text(self, data: str) -> str:
         rules = self.protocol
         return (
-            f"Protocol {rules.name}, task {self.task}, IoU {thresholds_text(rules.iou)}, {rules.cap_text}; "
-            f"{data}. Brackets give {self.bootstrap}."
+            f"Protocol {rules.name}, task {self.task}, {overlap_name(self.task)} "
+            f"{thresholds_text(rules.iou)}, {rules.cap_text}; {data}. Brackets give {self.bootstrap}."
         )
 
     def rates_text(self, metrics: Sequence[str], threshold: str) -> str:
@@ -187,7 +201,7 @@ class Results(ABC):
         sentences = []
         for names, where in [(POOLED[:3], f" and {threshold}"), (POOLED[3:], "")]:
             if shown := [self.headings[name] for name in names if name in metrics]:
-                sentences.append(f"{', '.join(shown)}: at IoU {self.iou:g}{where}.")
+                sentences.append(f"{', '.join(shown)}: at {overlap_name(self.task)} {self.iou:g}{where}.")
         return " ".join(sentences)
 
     def long_table(self, keys: Mapping[str, Sequence[Any]], values: Mapping[str, Floats]) -> Table:
@@ -200,6 +214,12 @@ class Results(ABC):
             | {"label": np.array([None, *self.labels], object)[label]}
             | {name: np.roll(array, 1, axis=-1).ravel() for name, array in values.items()}
         )
+
+
+def with_threshold(table: Table, origin: str) -> Table:
+    """Says in each row that depends on a score threshold where that came from."""
+    threshold = np.where(np.isin(table["metric"], AT_THRESHOLD), origin, np.array(None))
+    return Table({**table.columns, "threshold": threshold})
 
 
 def data_text(result: Evaluation, units: Units) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from textwrap import fill
 
 from detect_eval.output import printable
@@ -10,6 +11,7 @@ from detect_eval.table import html_text
 
 TERMINAL_WIDTH = 100
 LATEX_COLUMNS, LATEX_LINES = 5, 40  # what fits on a page of the article class
+LATEX_FLOATS = 16  # LaTeX stops with an error if many more wait for a place
 
 _SHRINK_TO_FIT = r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
 _LATEX = str.maketrans(
@@ -151,6 +153,12 @@ class Sheet:
                 r"\end{table}",
             ]
         )
+
+
+def with_page_breaks(latex: str) -> str:
+    tables = count(1)
+    between = r"(?<=\\end\{table\})\n\n"
+    return re.sub(between, lambda _: "\n\n" if next(tables) % LATEX_FLOATS else "\n\\clearpage\n\n", latex)
 
 
 def _latex(text: str) -> str:

@@ -8,9 +8,9 @@ import numpy as np
 
 from detect_eval.comparison import cautions
 from detect_eval.comparison.bootstrap import DEFAULT_RESAMPLES, Bootstrap, power_sums
-from detect_eval.comparison.intervals import Support, metric_bounds
+from detect_eval.comparison.intervals import Support, metric_bounds, predicting_units
 from detect_eval.comparison.models import Model, best_score, evaluate_models, rate_iou, require_same_rules
-from detect_eval.comparison.results import Interval, Metrics, Results, data_text
+from detect_eval.comparison.results import Interval, Metrics, Results, data_text, with_threshold
 from detect_eval.comparison.sheets import Cell, Sheet
 from detect_eval.comparison.units import Grouping, Units
 from detect_eval.dataset import Floats, Id
@@ -77,9 +77,8 @@ class Gap(Results):
         self.names = list(results)
         first = results[self.names[0]]
         iou, self._classes = rate_iou(first, at_iou), first.truth.classes
-        self.score_is_best = score is None
-        if score is None:
-            score = best_score(first, iou, beta)
+        best = best_score(first, iou, beta) if score is None else None
+        self.score_is_best, score = best is not None, score if best is None else best
         self.score = -np.inf if score is None else score
         self.units = {name: Units.of(result.truth.images, groups) for name, result in results.items()}
         self.data = {name: data_text(results[name], units) for name, units in self.units.items()}
@@ -91,6 +90,7 @@ class Gap(Results):
         one, other = labels.values()
         super().__init__(first, list(dict.fromkeys(one + other)), iou, beta, bootstrap)
 
+        self.units_with_objects = max(units.count for units in self.units.values())
         self._intervals = {name: self._estimate(name, model, labels[name]) for name, model in models.items()}
         (a, a_low, a_high), (b, b_low, b_high) = self._intervals.values()
         # Newcombe's way to join two independent intervals keeps their asymmetry.
@@ -110,12 +110,16 @@ class Gap(Results):
         blocks = self.bootstrap.map(
             lambda weights, count: power_sums(model.deviations(weights, count)), units, self.names.index(name)
         )
-        bounds = metric_bounds(model.value, np.asarray(sum(blocks)), support, self.bootstrap.confidence)
+        predicting, sums = predicting_units(model.metrics, units), np.asarray(sum(blocks))
+        bounds = metric_bounds(model.value, sums, support.given(predicting), self.bootstrap.confidence)
+        self.units_with_objects = min(self.units_with_objects, int(support.units[0, -1]))
         column = {label: at for at, label in enumerate(self.labels)}
         intervals = np.full((3, len(self.metrics), len(self.labels) + 1), np.nan)
         intervals[..., [*map(column.__getitem__, labels), -1]] = model.value, *bounds
-        notices = *cautions.about_data(support, labels, units), *model.runs[0].notices
-        self.notices += [f"{name}: {notice}" for notice in notices]
+        notices = cautions.about_data(support, labels, units) + cautions.about_precision(
+            support, predicting, units
+        )
+        self.notices += [f"{name}: {notice}" for notice in notices + model.runs[0].notices]
         return intervals
 
     def interval(self, split: str, metric: str = "AP", label: Id | None = None) -> Interval:
@@ -135,9 +139,10 @@ class Gap(Results):
 
     def table(self) -> Table:
         values = np.stack(list(self._intervals.values()), axis=1)
-        return self.long_table(
+        table = self.long_table(
             {"split": list(self._intervals)}, dict(zip(Interval.__match_args__, values, strict=True))
         )
+        return with_threshold(table, f"best on {self.names[0]}" if self.score_is_best else f"{self.score:g}")
 
     def to_dict(self) -> dict[str, Any]:
         splits = [
@@ -153,7 +158,14 @@ class Gap(Results):
         }
 
     def sheets(self, metrics: Metrics = None, per_class: bool = False) -> list[Sheet]:
-        chosen, columns = self.chosen_metrics(metrics, per_class), list(self._intervals)
+        sheets, noun = (
+            self._sheets(self.chosen_metrics(metrics, per_class), per_class),
+            self.units[self.names[0]].noun,
+        )
+        return [self.explained(sheet, noun) for sheet in sheets]
+
+    def _sheets(self, chosen: list[str], per_class: bool) -> list[Sheet]:
+        columns = list(self._intervals)
         if not per_class:
             rows = [(self.headings[metric], self._cells(metric, None)) for metric in chosen]
             return [Sheet("Metric", columns, rows, self._caption("Results", chosen))]
@@ -179,7 +191,9 @@ class Gap(Results):
         sentences = (
             f"{subject} on two splits.",
             self.rules_text(" and ".join(f"{name} has {data}" for name, data in self.data.items())),
-            self.rates_text(metrics, f"score {self.score:g} or more{origin}"),
+            self.rates_text(
+                metrics, "any score" if self.score == -np.inf else f"score {self.score:g} or more{origin}"
+            ),
             f"The gap is {first} minus {second}; * marks an interval that leaves out 0, with no correction "
             "for the number of rows.",
         )

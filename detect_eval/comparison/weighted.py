@@ -128,6 +128,7 @@ class WeightedRates:
             outcomes.true.take(judged.rows).view(np.uint8),
         )
         shown, classes = predictions.scores >= valid_score(score), len(predictions.classes)
+        self.accepted = shown & (outcomes.true | outcomes.false)
         self.tallies = [
             Tally.of(predictions.image, predictions.label, classes, shown & outcomes.true),
             Tally.of(predictions.image, predictions.label, classes, shown & outcomes.false),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
@@ -12,7 +13,7 @@ from detect_eval.dataset import Id
 from detect_eval.errors import InputError, choose, show
 from detect_eval.summary import rate_text
 from detect_eval.visual.figures import style
-from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, scope
+from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, overlap, scope
 from detect_eval.visual.figures.roc import ROC_AXES
 from detect_eval.visual.figures.text import as_text, shortened
 from detect_eval.visual.subjects import ap_name, mean_ap
@@ -43,9 +44,10 @@ def bands(
         if curve == "froc":
             ax.set(xlim=band.x[[0, -1]], xscale="log")
             ax.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-        text = caption(
-            results, f"IoU {comparison.iou:g}", scope(results, label), f"{comparison.bootstrap.level} bands"
-        )
+        spread = f"{comparison.bootstrap.level} bands"
+        if np.isnan(band.low).all():
+            spread = f"too few {comparison.units.noun}s for bands"
+        text = caption(results, f"{overlap(results)} {comparison.iou:g}", scope(results, label), spread)
         return lines.finish(*axis_names, text, "lower left" if curve == "pr" else "lower right")
 
 
@@ -53,7 +55,8 @@ def _measure(comparison: Comparison, name: str, metric: str, label: Id | None) -
     if metric != "AP":
         return f"{comparison.headings[metric]} {rate_text(comparison.interval(name, metric, label).value)}"
     of_runs = [mean_ap(run, comparison.iou, label) for run in comparison.models[name].runs]
-    return f"{ap_name(comparison.iou)} {rate_text(float(np.mean(of_runs)))}"
+    mean = "class mean " * (label is None and len(comparison.labels) > 1)  # not the pooled curve's area
+    return f"{mean}{ap_name(comparison.iou)} {rate_text(float(np.mean(of_runs)))}"
 
 
 def forest(
@@ -79,11 +82,14 @@ def forest(
         for part in ("value", "low", "high", "p_value")
     )
     # The bound nearer to 0 ranks the classes, or rare ones would crowd out those that are known to differ.
-    evidence = np.nan_to_num(np.maximum(low, -high), nan=-2).max(axis=0)[:-1]
+    is_bare = np.isnan(low)
+    evidence = np.where(is_bare, np.nan_to_num(abs(value)) - 3, np.maximum(low, -high)).max(axis=0)[:-1]
     kept = np.argsort(-evidence, kind="stable")[: max(MOST_MARKS // len(pairs), 5)]
     rows = np.append(kept[np.argsort(-value[0, kept], kind="stable")], -1)
     y = np.append(np.arange(len(kept)), len(kept) + 0.4)
     level, alpha = comparison.bootstrap.level, 1 - comparison.bootstrap.confidence
+
+    opacity = np.where(is_bare, 0.35, 1)  # or marks without a bar would seem the most certain of all
 
     with style.drawing(ax, height=1 + len(rows) * (0.07 + 0.06 * len(pairs))) as ax:
         handles = []
@@ -97,7 +103,7 @@ def forest(
                 12,
                 fills,
                 marker=marker,
-                edgecolors=color,
+                edgecolors=[to_rgba(color, share) for share in opacity[at, rows]],
                 linewidths=0.8,
                 zorder=3,
             )
@@ -110,6 +116,8 @@ def forest(
         cut = f"{len(kept)} of {len(labels) - 1} classes" if len(kept) < len(labels) - 1 else None
         results = {name: model.runs[0] for name, model in comparison.models.items()}
         text = caption(results, cut, f"{level} intervals\nfilled: p < {alpha:.3g} after Holm's correction")
+        if (is_bare & ~np.isnan(value))[:, rows].any():
+            text += f"\npale: too few {comparison.units.noun}s for an interval"
         style.frame(ax, f"Difference in {comparison.headings[metric]}", "", text, grid="x")
         style.legend(ax, handles, [f"{shortened(a, 20)} minus {shortened(b, 20)}" for a, b in pairs], "below")
         return ax

@@ -1,10 +1,7 @@
 """What figures and reports are about: named evaluations, and a few numbers that both take from them."""
 
 from collections.abc import Mapping
-from decimal import ROUND_FLOOR, Context
 from typing import TypeAlias
-
-import numpy as np
 
 from detect_eval.dataset import Floats, Id
 from detect_eval.errors import InputError, show
@@ -55,11 +52,3 @@ def mean_ap(result: Evaluation, iou: float, label: Id | None = None) -> float:
 
 def ap_name(iou: float) -> str:
     return f"AP{round(100 * valid_iou(iou), 6):g}"
-
-
-def shortest_equivalent(threshold: float, result: Evaluation) -> float:
-    """A threshold that is short enough to read and type, and accepts the very same predictions."""
-    scores = result.predictions.scores
-    next_lower = scores[scores < threshold].max(initial=-np.inf)
-    shorter = (float(Context(digits, ROUND_FLOOR).create_decimal(repr(threshold))) for digits in range(3, 17))
-    return next((value for value in shorter if value > next_lower), threshold)

@@ -12,6 +12,7 @@ from populations import Detector, Population
 
 import detect_eval as de
 from detect_eval.comparison import compare, gap
+from detect_eval.comparison.student import holm
 from detect_eval.comparison.weighted import POOLED, WeightedAverages
 
 POPULATIONS = {"5 even classes": Population(5, 0), "30 long-tailed classes": Population(30, 1.3)}
@@ -62,7 +63,8 @@ def trial(population, true, images, resamples, rng):
             yield "covers: a class's AP", holds(interval, true("good", "AP", [label]))
             difference = table.difference("good", "worse", "AP", label)
             yield "covers: difference in a class's AP", holds(difference, true.lead("AP", [label]))
-    by_class = [table.difference("good", "twin", "AP", label).p_value for label in labels]
+    # As in a comparison of these two alone.
+    by_class = holm(np.array([table.difference("good", "twin", "AP", c).unadjusted_p_value for c in labels]))
     yield "false alarm: any class's AP, after Holm", np.less(by_class, 0.05).any()
 
     train_truth, (train_output,) = population.draw(TRAINING_IMAGES, [DETECTORS["good"]], rng)

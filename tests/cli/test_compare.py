@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import suppress
 
 import pytest
 from support import FIXTURES
@@ -87,3 +88,42 @@ def test_gap_between_two_lists_of_images(cli, tmp_path):
     lists = "--only-images", tmp_path / "train", "--test-only-images", tmp_path / "test"
     content = json.loads(cli("gap", TRUTH, EDGES, TRUTH, EDGES, *lists, "--json").out)
     assert [split["images"] for split in content["splits"]] == [30, 10]
+
+
+@pytest.mark.parametrize("truth", ["data.yaml", "labels/val"])
+def test_never_overwrites_a_part_of_an_input(cli, tmp_path, truth):
+    files = {
+        "data.yaml": "val: val.txt\nnames: [cat]\n",
+        "val.txt": "images/val/a.jpg\n",
+        "labels/classes.txt": "cat\n",
+        "labels/val/a.txt": "0 0.5 0.5 0.2 0.2\n",
+        "found/a.txt": "0 0.5 0.5 0.2 0.2 0.9\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    arguments = "compare", tmp_path / truth, tmp_path / "found", "--resamples", 10, "--out"
+    for name in ["labels/val/a.txt", "found/a.txt", "val.txt" if "yaml" in truth else "labels/classes.txt"]:
+        assert "would be overwritten" in cli(*arguments, tmp_path / name).err
+        assert (tmp_path / name).read_text() == files[name]
+    assert [cli(*arguments, tmp_path / "table.txt").status for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("command", "option", "name"), [("compare", "--plots", "forest"), ("plot", "--out", "roc")]
+)
+def test_a_figure_never_overwrites_an_image(cli, tmp_path, command, option, name):
+    image = shutil.copy(FIXTURES / "images/001.jpg", tmp_path / f"{name}.png")
+    folder = shutil.copytree(FIXTURES / "images", tmp_path, dirs_exist_ok=True)
+    assert "would be overwritten" in cli(command, TRUTH, COLOR, EDGES, "--images", folder, option, folder).err
+    assert image.read_bytes() == (FIXTURES / "images/001.jpg").read_bytes()
+
+
+def test_figures_are_written_though_the_pipe_closes(cli, tmp_path, monkeypatch):
+    def closed(*_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr("detect_eval.cli.commands.compare.print_rows", closed)
+    with suppress(BrokenPipeError, SystemExit):
+        cli("compare", TRUTH, COLOR, EDGES, "--resamples", 10, "--disagreements", "--plots", tmp_path)
+    assert (tmp_path / "forest.png").exists()

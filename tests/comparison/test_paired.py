@@ -7,7 +7,7 @@ import pytest
 from support import FIXTURES, prediction, random_scene, truth_of
 
 import detect_eval as de
-from detect_eval.comparison import compare, disagreement
+from detect_eval.comparison import compare, disagreement, gap
 
 TRUTH = FIXTURES / "truth.json"
 PATHS = {name: FIXTURES / "predictions" / f"{name}.json" for name in ("color", "edges", "template")}
@@ -67,8 +67,9 @@ def test_intervals_hold_their_values_and_agree_with_p_values(three):
 
 def test_holm_families(three):
     pairs = three.differences.where(metric="AP50", label=None)
-    classes = three.differences.where(model="color", versus="edges", metric="AP")[1:]
-    for family, size in [(pairs, 3), (classes, 5)]:
+    classes = three.differences.where(metric="AP")
+    classes = classes[np.isin(classes["label"], three.labels)]
+    for family, size in [(pairs, 3), (classes, 15)]:
         smallest = family[int(family["unadjusted_p_value"].argmin())]
         assert smallest["p_value"] == pytest.approx(size * smallest["unadjusted_p_value"])
 
@@ -281,3 +282,66 @@ def test_other_tasks(public_data, task, truth, results):
         interval = table.interval("all", name)
         assert interval.low < interval.value == value < interval.high
     assert table.difference("all", "half").p_value < 0.01 and f"task {task}" in table.to_markdown()
+
+
+def precision_against_nine_in_ten(right):
+    usual = finding(range(270)) + [prediction([50, 50, 9, 9], image=at) for at in range(270, 300)]
+    return compare(one_object_each(300), {"shy": finding(range(right)), "usual": usual}, score=0.5)
+
+
+@pytest.mark.parametrize("label", [None, "cat"])
+def test_precision_rests_on_the_predictions_not_on_the_objects(label):
+    one, six, many = map(precision_against_nine_in_ten, (1, 6, 100))
+    assert np.isnan(one.interval("shy", "precision", label).low)
+    assert np.isnan(one.difference("shy", "usual", "precision", label).p_value)
+    assert one.notices[0].startswith("shy: No interval for precision")
+    assert one.interval("usual", "precision", label).low > 0.85
+
+    # Six right in a row happen 53% of the time at precision 0.9, and Clopper and Pearson's bound is 0.54.
+    assert six.interval("shy", "precision", label).low < 0.6
+    assert six.difference("shy", "usual", "precision", label).p_value > 0.3
+    assert many.difference("shy", "usual", "precision", label).p_value < 0.01  # Fisher's test gives 0.0002
+
+
+def test_precision_of_a_split_rests_on_its_predictions():
+    splits = gap(*((one_object_each(300), finding(range(right))) for right in (200, 6)))
+    assert splits.interval("test", "precision").low < 0.6 < splits.interval("train", "precision").low
+
+
+def test_a_missing_interval_says_why():
+    truth = one_object_each(40)
+    truth["annotations"][0] |= {"bbox": [0, 0, 50, 50], "area": 2500}
+    table = compare(truth, {"a": finding(range(30))})
+    assert table.notices[0].startswith("No interval for APm, ARm: such objects occur in fewer than 5 images")
+    assert "fewer than 5 images" in table.to_latex("APm") and "dash" not in table.to_latex("APm")
+    assert "A dash means" in table.to_markdown("APl") and "fewer than" not in table.to_markdown("APl")
+    assert "only 12 images, the intervals are rough" in compare(one_object_each(12), {"a": []}).to_latex()
+    assert not re.search("rough|dash|fewer than", table.to_latex("AP"))
+
+
+def test_the_caption_gives_thresholds_that_reproduce_the_table(three):
+    score = float(re.search(r"edges: ([\d.]+)", three.to_markdown())[1])
+    counts = de.evaluate(TRUTH, PATHS["edges"]).counts(score=score)
+    assert counts.f_score() == pytest.approx(three.interval("edges", "F1").value)
+
+
+def test_a_gap_says_where_its_threshold_came_from():
+    truth = one_object_each(6)
+    splits = gap((truth, finding([0])), (truth, finding([1])), resamples=10)
+    assert splits.table().where(metric="recall")["threshold"].tolist() == ["best on train"] * 6
+    assert "best on train,coco,bbox" in splits.to_csv()
+    assert "at IoU 0.5 and any score." in gap((truth, []), (truth, finding([1])), resamples=10).to_markdown()
+
+
+def test_many_latex_tables_let_their_floats_out(three):
+    runs = three.to_latex("all", per_class=True).split(r"\clearpage")
+    assert [run.count(r"\begin{table}") for run in runs] == [16, 16, 2]
+
+
+def test_poses_are_compared_by_oks_under_one_set_of_sigmas():
+    pose = {"keypoints": [1, 1, 2, 9, 9, 2]}
+    truth, found = truth_of({"bbox": BOX} | pose), [prediction(BOX) | pose]
+    strict, lax = (de.evaluate(truth, found, task="keypoints", sigmas=[s, s]) for s in (0.01, 0.2))
+    assert "IoU" not in (text := str(compare(None, {"a": lax, "b": lax}, resamples=10))) and "OKS" in text
+    with pytest.raises(de.InputError, match="sigmas"):
+        compare(None, {"a": strict, "b": lax})

@@ -7,6 +7,7 @@ import typer
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.models import Models, named_runs
 from detect_eval.cli.options import AsJson, Score, Truth
+from detect_eval.cli.overwriting import refuse_overwriting
 from detect_eval.cli.questions import Beta, Part, print_rows
 from detect_eval.cli.resampling import Resampling, Tables
 from detect_eval.errors import InputError, choose, plural
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from detect_eval.comparison import Comparison
 
 OBJECTS_LISTED = 10
+CURVES = ("pr", "roc", "froc")
 
 
 def run(
@@ -56,6 +58,8 @@ def run(
         from detect_eval.visual.figures.style import FILE_TYPES
 
         choose(FILE_TYPES, file_type, "--file-type")
+        for stem in ("forest", *(f"{curve}-bands" for curve in CURVES)):
+            refuse_overwriting(plots / f"{stem}.{file_type}", inputs, [])
     ground = inputs.read_truth(truth)
     results = {
         name: [part.of(inputs.evaluate(ground, path)) for path in paths] for name, paths in runs.items()
@@ -64,12 +68,12 @@ def run(
         None, results, baseline=baseline, score=score, beta=beta, at_iou=inputs.first_iou, **options
     )
 
+    if plots is not None:  # before any printing, which a closed pipe may cut short
+        _draw(comparison, comparison.chosen_metrics(tables.metrics)[0], plots, file_type)
     disputes = [_dispute(comparison, *pair) for pair in comparison.pairs if disagreements]
     tables.deliver(comparison, as_json, {"disagreements": disputes} if disagreements else None)
     for dispute in [] if as_json else disputes:
         _print_dispute(**dispute)
-    if plots is not None:
-        _draw(comparison, comparison.chosen_metrics(tables.metrics)[0], plots, file_type)
 
 
 def _dispute(comparison: "Comparison", model: str, versus: str) -> dict[str, Any]:
@@ -104,7 +108,7 @@ def _draw(comparison: "Comparison", metric: str, folder: Path, file_type: str) -
     from detect_eval.visual.comparison_figures import bands, forest
     from detect_eval.visual.figures.style import save
 
-    figures = {f"{curve}-bands": bands(comparison, curve) for curve in ("pr", "roc", "froc")}
+    figures = {f"{curve}-bands": bands(comparison, curve) for curve in CURVES}
     if comparison.pairs:
         figures["forest"] = forest(comparison, metric)
     for stem, ax in figures.items():

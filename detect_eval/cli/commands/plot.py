@@ -8,6 +8,7 @@ from detect_eval import progress
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.models import Models, named_models
 from detect_eval.cli.options import Truth
+from detect_eval.cli.overwriting import refuse_overwriting
 from detect_eval.errors import InputError, choose
 from detect_eval.output import printable
 
@@ -59,6 +60,9 @@ def run(
 
     options = {"iou": inputs.first_iou, "label": label, "score": score, "beta": beta}
     jobs = [job for name, kind in kinds.items() for job in kind.jobs(name, models, options)]
+    for stem, _ in jobs:
+        for extension in extensions:
+            refuse_overwriting(out / f"{stem}.{extension}", inputs, [])
     written, left_out = [], []
     with progress.track("Drawing", len(jobs)) as advance:
         for stem, draw in jobs:

@@ -8,7 +8,7 @@ from detect_eval.errors import plural
 from detect_eval.metrics.arithmetic import mean_of_defined
 from detect_eval.summary import rate_text, thresholds_text
 from detect_eval.visual.figures import style
-from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption
+from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, overlap
 from detect_eval.visual.figures.text import as_text, shortened
 from detect_eval.visual.subjects import Results, ap_name, class_ap, named
 
@@ -59,8 +59,9 @@ def ap_per_class(results: Results, *, ax: Axes | None = None, iou: float | None 
         as_text(*ax.get_yticklabels())
         margin = max(0.6, len(rows) / 80)
         ax.set(xlim=(0, UNIT_LIMITS[1]), ylim=(len(rows) - 1 + margin, -margin))
-        thresholds = thresholds_text(result.protocol.iou if iou is None else [iou]).partition(" in steps")[0]
+        used = (thresholds_text(own.protocol.iou if iou is None else [iou]) for own in models.values())
+        thresholds = " and ".join(dict.fromkeys(text.partition(" in steps")[0] for text in used))
         sample = f"{plural(len(rows), 'class')}, {len(shown)} of them named" * (len(shown) < len(rows))
-        style.frame(ax, metric, sample, caption(models, f"IoU {thresholds}"))
+        style.frame(ax, metric, sample, caption(models, f"{overlap(models)} {thresholds}"))
         style.legend(ax, lines.handles, lines.labels, "below")
         return ax

@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from detect_eval.comparison.wording import overlap_name
 from detect_eval.dataset import Floats, Id
 from detect_eval.evaluation import Evaluation
 from detect_eval.lookup import find_class
@@ -65,6 +66,10 @@ def caption(models: Mapping[str, Evaluation], *parts: str | None) -> str:
     slices = {str(result.subset) for result in models.values()}
     shared = shortened(slices.pop(), 40) if len(slices) == 1 else "different slices"
     return ", ".join([f"{' and '.join(rules)} protocol", *filter(None, [*parts, shared])])
+
+
+def overlap(models: Mapping[str, Evaluation]) -> str:
+    return " or ".join(dict.fromkeys(overlap_name(result.task) for result in models.values()))
 
 
 def titled(name: str, text: str) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
+from detect_eval.comparison.wording import overlap_name, shortest_equivalent
 from detect_eval.dataset import Id
 from detect_eval.errors import InputError, show
 from detect_eval.metrics.arithmetic import ratio
@@ -13,10 +14,10 @@ from detect_eval.metrics.error_types import ERROR_TYPES
 from detect_eval.summary import rate_text
 from detect_eval.visual.confusion_grid import ConfusionGrid
 from detect_eval.visual.figures import style
-from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, scope, titled
+from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, overlap, scope, titled
 from detect_eval.visual.figures.text import as_text, shortened
 from detect_eval.visual.palette import INK
-from detect_eval.visual.subjects import Results, ap_name, named, shortest_equivalent, single
+from detect_eval.visual.subjects import Results, ap_name, named, single
 
 MOST_SHOWN_WHOLE, SHOWN_OF_MANY, MOST_SHOWN = 20, 10, 200
 LEAST_CELL_FOR_COUNT = 13  # points
@@ -73,7 +74,7 @@ def confusion(
             bar.set_label("Share of the row", fontsize="small")
             bar.ax.spines[:].set_visible(False)
         threshold = None if score is None else f"score ≥ {score:.15g}"
-        text = titled(name, caption({name: result}, f"IoU {iou:g}", threshold))
+        text = titled(name, caption({name: result}, f"{overlap_name(result.task)} {iou:g}", threshold))
         text += f", the {len(labels) - 2} most confused classes" * bool(grid.pooled)
         style.frame(ax, "Predicted class", "True class", text, grid=None)
         return ax
@@ -116,7 +117,7 @@ def errors(
         ax.set(xlim=(0, max(ax.dataLim.xmax * room, 0.01)), ylim=(len(ERROR_TYPES) - 0.5, -0.5))
         ax.locator_params(axis="x", nbins=5)
         threshold = None if score is None else f"score ≥ {score:.15g}"
-        text = caption(models, f"IoU {iou:g}", threshold, scope(models, label, ""))
+        text = caption(models, f"{overlap(models)} {iou:g}", threshold, scope(models, label, ""))
         style.frame(ax, f"{ap_name(iou)} gained by fixing the errors", "", text, grid="x")
         style.legend(ax, lines.handles, lines.labels, "below")
         return ax
@@ -145,5 +146,5 @@ def reliability(
             ax.scatter(x, y, area, look["color"], marker=style.marker(at), lw=0, zorder=3, clip_on=False)
         ax.set(xlim=UNIT_LIMITS, ylim=UNIT_LIMITS)
         threshold = None if score is None else f"score ≥ {score:.15g}"
-        text = caption(models, f"IoU {iou:g}", threshold, scope(models, label))
+        text = caption(models, f"{overlap(models)} {iou:g}", threshold, scope(models, label))
         return lines.finish(f"Mean score in each of {bins} bins", "Precision", text)

@@ -3,13 +3,14 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from detect_eval.comparison.wording import overlap_name, shortest_equivalent
 from detect_eval.dataset import Floats, Id
 from detect_eval.errors import choose, plural
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.curves import PRCurve, pr_curve, running_counts
 from detect_eval.summary import rate_text
 from detect_eval.visual.figures import style
-from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, scope, titled
+from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, overlap, scope, titled
 from detect_eval.visual.figures.text import shortened
 from detect_eval.visual.palette import INK
 from detect_eval.visual.subjects import (
@@ -18,7 +19,6 @@ from detect_eval.visual.subjects import (
     class_ap,
     mean_ap,
     named,
-    shortest_equivalent,
     single,
 )
 
@@ -69,7 +69,7 @@ def pr(
         if level == "image":
             _baselines(lines, curve)
         classes = scope(models, label, "mean over classes" if is_mean else "classes pooled")
-        measured = "image level" if level == "image" else f"IoU {iou:g}"
+        measured = "image level" if level == "image" else f"{overlap(models)} {iou:g}"
         return lines.finish("Recall", "Precision", caption(models, measured, classes))
 
 
@@ -91,7 +91,7 @@ def pr_per_class(results: Results, *, ax: Axes | None = None, iou: float = 0.5) 
                 lines.add(band, f"middle {share}% of classes")
         text = f"mean ({ap_name(iou)} {rate_text(mean_ap(result, iou))})"
         lines.curve(RECALLS, _mean(envelopes), text, color=INK, linewidth=1.8)
-        text = caption({name: result}, f"IoU {iou:g}", plural(len(classes), "class"))
+        text = caption({name: result}, f"{overlap_name(result.task)} {iou:g}", plural(len(classes), "class"))
         return lines.finish("Recall", "Precision", titled(name, text))
 
 
@@ -122,7 +122,9 @@ def f_score(
             ax.set_xlim(UNIT_LIMITS)
         ax.set_ylim(UNIT_LIMITS)
         rates = f"F{beta:g}" + ", precision, recall" * (len(models) == 1)
-        return lines.finish("Score threshold", rates, caption(models, f"IoU {iou:g}", scope(models, label)))
+        return lines.finish(
+            "Score threshold", rates, caption(models, f"{overlap(models)} {iou:g}", scope(models, label))
+        )
 
 
 def _pr_axes(ax: Axes) -> Lines:

@@ -9,7 +9,7 @@ from detect_eval.errors import choose
 from detect_eval.metrics.curves import REFERENCE_FPPI, FROCCurve
 from detect_eval.summary import rate_text
 from detect_eval.visual.figures import style
-from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, scope
+from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, overlap, scope
 from detect_eval.visual.palette import INK
 from detect_eval.visual.subjects import Results, ap_name, mean_ap, named
 
@@ -44,7 +44,7 @@ def roc(
                 text = f"always {answer} (accuracy {rate_text(counts.accuracy)})"
                 lines.point(counts.fpr, counts.recall, text, color=INK, marker=shape)
         ax.set(xlim=UNIT_LIMITS, ylim=UNIT_LIMITS)
-        measured = f"{level} level" + f", IoU {iou:g}" * (level == "box")
+        measured = f"{level} level" + f", {overlap(models)} {iou:g}" * (level == "box")
         return lines.finish(*axis_names, caption(models, measured, scope(models, label)))
 
 
@@ -58,7 +58,7 @@ def froc(results: Results, *, ax: Axes | None = None, iou: float = 0.5, label: I
             text = style.entry(name, f"{ap_name(iou)} {rate_text(mean_ap(result, iou, label))}")
             _draw_steps(lines, curve.fppi, curve.recall, text, at)
         ax.set_ylim(UNIT_LIMITS)
-        text = caption(models, f"IoU {iou:g}", scope(models, label))
+        text = caption(models, f"{overlap(models)} {iou:g}", scope(models, label))
         return lines.finish("False positives per image", "Recall", text)
 
 
@@ -82,7 +82,7 @@ def miss_rate(results: Results, *, ax: Axes | None = None, iou: float = 0.5, lab
         for at, (name, curve) in enumerate(zip(models, curves, strict=True)):
             text = style.entry(name, f"LAMR {rate_text(curve.log_average_miss_rate)}")
             _draw_steps(lines, curve.fppi, curve.miss_rate.clip(min=floor / 2), text, at)
-        text = caption(models, f"IoU {iou:g}", scope(models, label))
+        text = caption(models, f"{overlap(models)} {iou:g}", scope(models, label))
         return lines.finish("False positives per image", "Miss rate", text)
 
 

@@ -13,7 +13,7 @@ const CHARTS = [
   },
   {
     title: "F1 at each score", axis: "Score threshold", x: "score", y: "f1", scale: scoreScale,
-    measure: (numbers, page) => `F1 ${rateText(page.at(numbers, "f1"))}`,
+    measure: (numbers, page) => `F1 ${rateText(page.at(numbers, "f1"))} at ${page.score}`,
   },
   {
     title: "FROC", axis: "False positives per image", x: "fppi", y: "recall", scale: fppiScale,

@@ -58,7 +58,7 @@ function drawGroup({ title, total }, examples, first, page) {
 function drawExample(example, page) {
   const { labels } = page.model;
   const kind = page.errorTypes[example.error] ?? { TP: "hit", FN: "wrong box or class" }[example.outcome];
-  const overlap = example.iou === undefined ? "" : `, IoU ${example.iou.toFixed(2)}`;
+  const overlap = example.iou === undefined ? "" : `, ${page.overlap} ${example.iou.toFixed(2)}`;
   const onOther = example.truth !== undefined && example.truth !== example.label;
   const picture =
     example.picture === undefined

@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 
+from detect_eval.comparison.wording import overlap_name
 from detect_eval.errors import plural
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.error_types import ERROR_TYPES
@@ -56,6 +57,7 @@ def render(
     data = {
         "models": described,
         "ious": [{"value": iou, "ap": ap_name(iou)} for iou in ious],
+        "overlap": overlap_name(first.task),
         "stops": stops,
         "firstStop": None if score is None else stops.index(score),
         "errorTypes": ERROR_TYPES,
@@ -66,7 +68,7 @@ def render(
         title=printable(title),
         facts=[
             *_heading(first, len(models)),
-            f"IoU {thresholds_text(first.protocol.iou)}; {first.protocol.cap_text}",
+            f"{overlap_name(first.task)} {thresholds_text(first.protocol.iou)}; {first.protocol.cap_text}",
         ],
         models=list(zip(described, models.values(), strict=True)),
         notices=_notices(comparison["notices"] if comparison else first.notices, chosen.problems),

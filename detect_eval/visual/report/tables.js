@@ -53,7 +53,7 @@ function showClasses(page) {
     const text = `The first ${rows.length} of ${countText(indexes.length)}. Sort or search for the others.`;
     rows.push(html("tr", {}, html("td", { colspan: columns.length, class: "name" }, text)));
   }
-  byId("class-count").textContent = countText(indexes.length);
+  byId("class-count").textContent = (page.models.length > 1 ? `${model.name}, ` : "") + countText(indexes.length);
   byId("class-table").replaceChildren(html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows));
 }
 
@@ -106,6 +106,7 @@ function showConfusion(page) {
   const [cell, digits] = side <= 8 ? [46, 14] : side <= 26 ? [34, 12] : [26, 11];
   byId("matrix").style.cssText = `--cell: ${cell}px; --digits: ${digits}px`;
   byId("matrix").replaceChildren(html("thead", {}, html("tr", {}, html("th"), headings)), html("tbody", {}, rows));
+  byId("matrix-model").textContent = page.models.length > 1 ? page.model.name : "";
   byId("mistakes").classList.toggle("stacked", side > 12);
   byId("pooled").textContent = pooled ? `The ${side - 2} most confused classes are shown, and the others pooled.` : "";
 }

@@ -6,10 +6,10 @@ from math import ceil, floor, log10
 
 import numpy as np
 
+from detect_eval.comparison.wording import shortest_equivalent
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.confusion import Confusion
 from detect_eval.visual.confusion_grid import ConfusionGrid
-from detect_eval.visual.subjects import shortest_equivalent
 
 MOST_SHOWN_WHOLE, SHOWN_OF_MANY = 40, 24
 

@@ -185,3 +185,20 @@ def test_empty_sides(visit, tmp_path, truth, found, counts):
         page = visit(report(results, tmp_path / "empty.html").path)
         assert texts(page, "#counts b")[:3] == counts
         assert "NaN" not in page.inner_html("main") and "undefined" not in page.inner_html("main")
+
+
+def test_numbers_say_whose_they_are_and_at_which_score(visit, fruit, models):
+    page = visit(fruit)
+    score = page.inner_text("#threshold")  # the best for color, not for edges
+    assert f"F1 {models['edges'].counts(score=float(score)).f_score():.3f} at {score}" in texts(
+        page, "li span"
+    )
+    page.select_option("#model", label="edges")
+    assert all("edges" in page.inner_text(f"{part} h2") for part in ("#classes", "#confusion"))
+
+
+def test_poses_overlap_by_oks(visit, tmp_path):
+    pose = {"bbox": BOX, "keypoints": [1, 1, 2, 9, 9, 2]}
+    result = de.evaluate(truth_of(pose), [prediction(BOX) | pose], task="keypoints", sigmas=[0.1, 0.1])
+    text = visit(report(result, tmp_path / "poses.html").path).inner_text("body")
+    assert "hit, OKS 1.00" in text and "IoU" not in text
