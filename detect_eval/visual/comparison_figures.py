@@ -82,9 +82,11 @@ def forest(
         for part in ("value", "low", "high", "p_value")
     )
     # The bound nearer to 0 ranks the classes, or rare ones would crowd out those that are known to differ.
-    is_bare = np.isnan(low)
-    evidence = np.where(is_bare, np.nan_to_num(abs(value)) - 3, np.maximum(low, -high)).max(axis=0)[:-1]
+    evidence = np.nan_to_num(np.maximum(low, -high), nan=-2).max(axis=0)[:-1]
     kept = np.argsort(-evidence, kind="stable")[: max(MOST_MARKS // len(pairs), 5)]
+    is_bare = np.isnan(low)
+    if len(kept) < len(evidence) and not is_bare[:, kept].all():
+        kept = kept[~is_bare[:, kept].all(axis=0)]  # which of the rare ones fit would be arbitrary
     rows = np.append(kept[np.argsort(-value[0, kept], kind="stable")], -1)
     y = np.append(np.arange(len(kept)), len(kept) + 0.4)
     level, alpha = comparison.bootstrap.level, 1 - comparison.bootstrap.confidence

@@ -102,6 +102,8 @@ def test_never_overwrites_a_part_of_an_input(cli, tmp_path, truth):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
+    (tmp_path / "images/val").mkdir(parents=True)
+    shutil.copy(FIXTURES / "images/001.jpg", tmp_path / "images/val/a.jpg")
     arguments = "compare", tmp_path / truth, tmp_path / "found", "--resamples", 10, "--out"
     for name in ["labels/val/a.txt", "found/a.txt", "val.txt" if "yaml" in truth else "labels/classes.txt"]:
         assert "would be overwritten" in cli(*arguments, tmp_path / name).err

@@ -42,10 +42,18 @@ def test_forest(table):
 
 
 def test_forest_of_many_classes_says_what_it_leaves_out():
-    truth, results = random_scene(0, classes=120, objects=900, predictions=900)
+    truth, results = random_scene(0, images=30, classes=120, objects=2400, predictions=900)
     ax = drawn(forest, compare(truth, {"a": results, "b": results[::2]}, resamples=10))
     assert "100 of 120 classes" in ax.get_title() and len(ax.get_yticks()) == 101
     assert np.isfinite(ax.get_xlim()).all()
+
+
+def test_a_cut_forest_has_no_arbitrary_rare_classes():
+    truth, results = random_scene(0, classes=120, objects=900, predictions=900)
+    table = compare(truth, {"a": results, "b": results[::2]}, resamples=10)
+    judged = {label for label in table.labels if np.isfinite(table.difference("a", "b", "AP", label).low)}
+    assert 0 < len(judged) < 100
+    assert {text.get_text() for text in drawn(forest, table).get_yticklabels()} == judged | {"overall"}
 
 
 def test_forest_needs_two_models():
