@@ -1,10 +1,12 @@
 """Runs kernels side by side. Work is always cut so that results do not depend on the thread count."""
 
 import os
+import threading
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,7 @@ MOST_THREADS = 256
 ROWS_PER_TASK = 32_768
 
 _chosen: int | None = None
+_worker = threading.local()
 
 
 def set_threads(count: int | None) -> None:
@@ -44,6 +47,18 @@ def _valid_count(count: object, name: str) -> int:
     return int(text)
 
 
+class _Job(Generic[Item, Result]):
+    def __init__(self, item: Item) -> None:
+        self.item, self.claim = item, threading.Lock()
+        self.outcome: Future[Result] = Future()
+
+
+def stop_if_abandoned() -> None:
+    """For long loops: end a worker whose caller no longer waits for it, as after Ctrl-C."""
+    if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
+        raise CancelledError
+
+
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
     """Like map, on threads, and only a few items ahead of the caller, which bounds memory.
 
@@ -53,30 +68,39 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Gener
     if threads == 1:
         yield from map(work, items)
         return
+    abandoned = threading.Event()
     # A pool per call, because a kept one has no threads left after a fork.
-    pool = ThreadPoolExecutor(threads - 1)
-    pending: list[tuple[Item, Future[Result]]] = []
+    pool = ThreadPoolExecutor(threads - 1, initializer=lambda: setattr(_worker, "abandoned", abandoned))
+    pending: list[_Job[Item, Result]] = []
+
+    def work_if_first(job: _Job[Item, Result]) -> None:
+        if job.claim.acquire(blocking=False):
+            try:
+                job.outcome.set_result(work(job.item))
+            except BaseException as error:  # raised in its turn, so that the first bad item is the one named
+                job.outcome.set_exception(error)
+                if not isinstance(error, Exception):
+                    raise
 
     def next_result() -> Result:
-        for at, (item, future) in enumerate(pending):
-            if pending[0][1].done():
+        for job in pending:
+            if pending[0].outcome.done():
                 break
-            if future.cancel():
-                pending[at] = item, Future()
-                try:
-                    pending[at][1].set_result(work(item))
-                except Exception as error:  # raised in its turn, so that the first bad item is the one named
-                    pending[at][1].set_exception(error)
-        return pending.pop(0)[1].result()
+            work_if_first(job)
+        return pending.pop(0).outcome.result()
 
     try:
         for item in items:
-            pending.append((item, pool.submit(work, item)))
+            pending.append(_Job(item))
+            # No thread starts once the main one has ended, or past the system's limit. The caller then works.
+            with suppress(RuntimeError):
+                pool.submit(work_if_first, pending[-1])
             if len(pending) > 2 * threads:
                 yield next_result()
         while pending:
             yield next_result()
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
 
 

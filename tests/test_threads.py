@@ -1,8 +1,14 @@
+import os
+import subprocess
+import sys
 import threading
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import pytest
+from support import random_scene
 
 import detect_eval as de
+from detect_eval import threads
 from detect_eval.threads import map_in_order
 
 
@@ -40,3 +46,47 @@ def test_the_call_overrides_the_environment(monkeypatch):
 def test_impossible_counts(count):
     with pytest.raises(de.InputError, match="threads must be a whole number"):
         de.set_threads(count)
+
+
+def test_ctrl_c_does_not_wait_for_a_worker_to_finish_matching():
+    result = de.evaluate(*random_scene(0))
+    caller, has_begun, stopped = threading.current_thread(), threading.Event(), threading.Event()
+
+    def work(item):
+        if threading.current_thread() is caller:
+            has_begun.wait()
+            raise KeyboardInterrupt
+        has_begun.set()
+        try:
+            for _ in range(200_000):
+                list(result.matcher.overlap.candidates(result.matcher.ranking.by_image.rows, 0.5))
+        except CancelledError:
+            stopped.set()
+
+    de.set_threads(2)
+    with pytest.raises(KeyboardInterrupt):
+        list(map_in_order(work, range(2)))
+    assert stopped.is_set()
+
+
+@pytest.mark.parametrize("when", ["atexit.register(job)", "threading.Thread(target=after_main).start()"])
+def test_work_after_the_main_thread_has_ended(when):
+    program = f"""
+import atexit, threading
+from detect_eval.threads import map_in_order
+job = lambda: print(sum(map_in_order(abs, range(100))))
+after_main = lambda: (threading.main_thread().join(), job())
+{when}
+"""
+    environment = os.environ | {"DETECT_EVAL_THREADS": "3"}
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=environment)
+    assert (run.stdout, run.stderr) == ("4950\n", "")
+
+
+def test_evaluations_side_by_side_share_their_inputs(monkeypatch):
+    monkeypatch.setattr(threads, "ROWS_PER_TASK", 16)
+    de.set_threads(3)
+    sides = [de.read(side) for side in random_scene(1, images=40, objects=200, predictions=800)]
+    with ThreadPoolExecutor(4) as callers:
+        found = set(callers.map(lambda _: de.evaluate(*sides).metrics["AP"], range(8)))
+    assert found == {de.evaluate(*sides).metrics["AP"]}

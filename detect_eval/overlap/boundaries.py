@@ -10,6 +10,7 @@ import numpy as np
 from detect_eval.dataset import Dataset, Flags, Floats, Rows
 from detect_eval.overlap.masks import MaskOverlap, pixels_in_box
 from detect_eval.shapes import Masks
+from detect_eval.threads import stop_if_abandoned
 
 BAND_SHARE_OF_DIAGONAL = 0.02
 
@@ -33,6 +34,7 @@ class BoundaryOverlap:
         object_band = lru_cache(32)(partial(_band, self.truth))
         for prediction, candidate, iou in self.masks.candidates(rows, least_iou):
             for pair in np.flatnonzero((iou > 0) & ~self.truth.is_crowd[candidate]):
+                stop_if_abandoned()
                 iou[pair] = min(
                     iou[pair], _band_iou(predicted_band(prediction[pair]), object_band(candidate[pair]))
                 )

@@ -9,6 +9,7 @@ from detect_eval.dataset import LARGEST_COORDINATE, TO_XYWH, Dataset, Floats, Ro
 from detect_eval.errors import InputError, choose
 from detect_eval.grouping import Groups, group_rows
 from detect_eval.kernels.box_overlap import Sweep, pairwise_iou
+from detect_eval.threads import stop_if_abandoned
 
 PAIRS_PER_BATCH = 1 << 15
 
@@ -75,6 +76,7 @@ class BoxOverlap:
         batch = np.empty(self.batch, np.int32), np.empty(self.batch, np.int32), np.empty(self.batch)
         predictions = self.predictions
         while len(rows):
+            stop_if_abandoned()
             done, found = sweep.find(
                 rows, predictions.image, predictions.label, predictions.boxes, least_iou, *batch
             )
