@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, cast
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from detect_eval.dataset import LARGEST_COORDINATE, Floats, Shapes
 from detect_eval.errors import show
 from detect_eval.formats.columns import NUMBER, RAGGED, Layout, Records
+from detect_eval.kernels.rasterize import LONGEST_RUN_TEXT, encode
 from detect_eval.kernels.rle_objects import unpack
 from detect_eval.shapes import Masks, Polygons, Poses, Spans, spans_of
 from detect_eval.threads import map_groups
@@ -33,6 +35,9 @@ def read_geometry(records: Records, task: str | None) -> tuple[Floats, Shapes | 
     shapes = GEOMETRY[task or "bbox"].read(records)
     if task == "obb" or "bbox" not in records:
         return no_boxes, shapes, None
+    if records.columns["bbox"].marks is not None:  # pycocotools takes [] for no box
+        values = [None if type(value) is list and not value else value for value in records.odd_values]
+        records = replace(records, odd_values=values)
     return records.numbers("bbox", optional=True, limit=LARGEST_COORDINATE), shapes, None
 
 
@@ -95,10 +100,8 @@ def _rle(records: Records, row: int, value: Mapping[str, Any]) -> tuple[bytes, l
     if runs is None or runs.ndim != 1 or runs.sum() != height * width:
         cause = f"its RLE is damaged: the counts must be whole numbers that add up to {height} x {width}."
         raise records.origin.error(row, cause)
-    from pycocotools import mask
-
-    uncompressed: Any = {"size": [height, width], "counts": runs}
-    return cast(bytes, mask.frPyObjects(uncompressed, height, width)["counts"]), [height, width]
+    text = np.empty(LONGEST_RUN_TEXT * len(runs), np.uint8)
+    return text[: encode(np.cumsum(runs), text)].tobytes(), [height, width]
 
 
 def _whole_numbers(value: Any) -> NDArray[np.int64] | None:
@@ -163,15 +166,38 @@ def _raveled(value: Any) -> list[Any]:
     return numbers
 
 
-def _equal_lengths(records: Records, key: str, wanted: str) -> tuple[Floats, NDArray[np.int64], int]:
-    """For a key that holds as many numbers in every record: a pool, each row's start, and that count."""
+def _number_lists(records: Records, key: str, wanted: str) -> tuple[Floats, Spans]:
+    """A pool, in which NaN follows each inner list, and each row's span of it."""
     spans, odd = records.ragged(key)
     if (is_object := spans[:, 0] < 0).any():
         raise records.origin.error(np.argmax(is_object), f'"{key}" is an object. It must be {wanted}.')
-    pool = _with_odd_numbers(records, key, spans, odd, wanted)
-    if len(pool) and np.isnan(pool[np.maximum(spans[:, 1] - 1, 0)]).any():  # written as [[x, y, v], ...]
-        is_break = np.isnan(pool)
-        pool, spans = pool[~is_break], spans - np.searchsorted(np.flatnonzero(is_break), spans)
+    return _with_odd_numbers(records, key, spans, odd, wanted), spans
+
+
+def _has_inner_lists(pool: Floats, spans: Spans) -> bool:
+    return len(pool) > 0 and bool(np.isnan(pool[np.maximum(spans[:, 1] - 1, 0)]).any())
+
+
+def _without(places: NDArray[np.intp], pool: Floats, spans: Spans) -> tuple[Floats, Spans]:
+    return np.delete(pool, places), spans - np.searchsorted(places, spans)
+
+
+def _corners(records: Records) -> Polygons:
+    """An inner list of two numbers is a corner, and a longer one is a ring."""
+    pool, spans = _number_lists(records, "poly", "[x1, y1, x2, y2, ...]")
+    if _has_inner_lists(pool, spans):
+        ends = np.flatnonzero(np.isnan(pool))
+        starts = np.union1d(spans[:, 0], np.append(0, ends + 1))
+        lengths = ends - starts[np.searchsorted(starts, ends, side="right") - 1]
+        pool, spans = _without(ends[lengths == 2], pool, spans)
+    return Polygons(pool, spans)
+
+
+def _equal_lengths(records: Records, key: str, wanted: str) -> tuple[Floats, NDArray[np.int64], int]:
+    """For a key that holds as many numbers in every record: a pool, each row's start, and that count."""
+    pool, spans = _number_lists(records, key, wanted)
+    if _has_inner_lists(pool, spans):  # such as [[x, y, v], ...]
+        pool, spans = _without(np.flatnonzero(np.isnan(pool)), pool, spans)
     lengths = spans[:, 1] - spans[:, 0]
     if (differs := lengths != lengths[0]).any():
         row = np.argmax(differs)
@@ -192,8 +218,7 @@ def _poses(records: Records) -> Poses:
 def _rotated(records: Records) -> Polygons | Masks:
     """From the first that the records have of: corners, a rotated box, and the segmentation."""
     if "poly" in records:
-        pool, starts, length = _equal_lengths(records, "poly", "[x1, y1, x2, y2, ...]")
-        return Polygons(pool, np.stack([starts, starts + length], axis=1))
+        return _corners(records)
     for key in ("obb", "rbox"):
         if key in records:
             wanted = "[centre x, centre y, width, height, radians]"

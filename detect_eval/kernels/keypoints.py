@@ -3,7 +3,7 @@
 import cython
 from cython import Py_ssize_t as Index
 from cython.cimports.libc.float import DBL_EPSILON
-from cython.cimports.libc.math import exp, fabs
+from cython.cimports.libc.math import INFINITY, exp, fabs
 from cython.cimports.libc.stdint import int32_t, int64_t
 
 
@@ -11,28 +11,31 @@ def measure(
     values: cython.const[cython.double][::1],
     starts: cython.const[int64_t][::1],
     joints: Index,
+    only_labelled: cython.bint,
     boxes: cython.double[:, ::1],
     visible: int32_t[::1],
 ) -> None:
-    """The box around all joints, and how many are labelled, or -1 if a value is past 1e100 or not finite."""
+    """The box around the joints, and how many are labelled, or -1 if a value is past 1e100 or not finite."""
     row: Index
     joint: Index
     axis: Index
     with cython.nogil:
         for row in range(starts.shape[0]):
             pose: cython.p_const_double = cython.address(values[starts[row]])
-            for axis in range(2):
-                low: cython.double = pose[axis]
-                high: cython.double = pose[axis]
-                for joint in range(1, joints):
-                    low, high = min(low, pose[3 * joint + axis]), max(high, pose[3 * joint + axis])
-                boxes[row, axis], boxes[row, axis + 2] = low, high - low
             labelled: int32_t = 0
             magnitude: cython.double = 0
             for joint in range(joints):
                 labelled += pose[3 * joint + 2] > 0
                 magnitude += fabs(pose[3 * joint]) + fabs(pose[3 * joint + 1]) + fabs(pose[3 * joint + 2])
             visible[row] = labelled if magnitude <= 1e100 else -1
+            takes_all: cython.bint = not (only_labelled and labelled)
+            for axis in range(2):
+                low: cython.double = INFINITY
+                high: cython.double = -INFINITY
+                for joint in range(joints):
+                    if takes_all or pose[3 * joint + 2] > 0:
+                        low, high = min(low, pose[3 * joint + axis]), max(high, pose[3 * joint + axis])
+                boxes[row, axis], boxes[row, axis + 2] = low, high - low
 
 
 def similarity(

@@ -97,6 +97,21 @@ def measure(
                 boxes[row, 1], boxes[row, 3] = top, bottom - top
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _first_run_near(edges: Edges, count: Index, pixel: int64_t) -> Index:
+    """The place in `edges` of the last run that starts before the pixel, or else of the first run."""
+    first: Index = 0
+    runs: Index = count >> 1
+    while runs > 1:
+        half: Index = runs >> 1
+        first += half * (edges[2 * (first + half)] < pixel)
+        runs -= half
+    return 2 * first
+
+
 def shared_pixels(
     text: cython.const[uint8_t][::1],
     spans: cython.const[int64_t][:, ::1],
@@ -106,21 +121,25 @@ def shared_pixels(
     scratch: int64_t[:, ::1],
     shared: cython.double[::1],
 ) -> None:
-    """For each pair of sound masks of one size, the pixels in both."""
+    """For each pair of sound masks of one size, the pixels in both.
+
+    A second mask that serves in consecutive pairs is decoded once, and a pair costs only the columns that
+    its first mask spans. So a large crowd under many small predictions stays cheap.
+    """
     ours: Edges = cython.address(scratch[0, 0])
     theirs: Edges = cython.address(scratch[1, 0])
+    other_count: Index = 0
     pair: Index
     with cython.nogil:
         for pair in range(spans.shape[0]):
             own: cython.p_const_uchar = cython.address(text[0]) + spans[pair, 0]
             count: Index = _decode(own, spans[pair, 1] - spans[pair, 0], pixels[pair], ours)
-            own = cython.address(other_text[0]) + other_spans[pair, 0]
-            other_count: Index = _decode(
-                own, other_spans[pair, 1] - other_spans[pair, 0], pixels[pair], theirs
-            )
+            if pair == 0 or other_spans[pair, 0] != other_spans[pair - 1, 0]:
+                own = cython.address(other_text[0]) + other_spans[pair, 0]
+                other_count = _decode(own, other_spans[pair, 1] - other_spans[pair, 0], pixels[pair], theirs)
             total: int64_t = 0
             at: Index = 0
-            other_at: Index = 0
+            other_at: Index = _first_run_near(theirs, other_count, ours[0])
             while at < count and other_at < other_count:
                 off: int64_t = ours[at + 1]
                 other_off: int64_t = theirs[other_at + 1]

@@ -59,7 +59,8 @@ def measure(
 
             is_convex[row], area[row] = False, 0
             corners: Index = numbers // 2
-            if numbers == first_ring and 3 <= corners <= 4:
+            # Clipping counts corners from the span, so at most one NaN may follow them.
+            if numbers == first_ring >= spans[row, 1] - spans[row, 0] - 1 and 3 <= corners <= 4:
                 ring: cython.p_const_double = cython.address(points[spans[row, 0]])
                 signed_area: cython.double = _signed_area(ring, corners)
                 is_convex[row], area[row] = True, fabs(signed_area)

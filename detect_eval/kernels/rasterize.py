@@ -35,6 +35,12 @@ def _encode(edges: Edges, count: Index, pixels: int64_t, text: cython.p_uchar) -
     return length
 
 
+def encode(ends: int64_t[::1], text: uint8_t[::1]) -> int:
+    """Write a mask as text, from the pixel at which each run ends, and return the text's length."""
+    count: Index = ends.shape[0]
+    return _encode(cython.address(ends[0]), count, ends[count - 1], cython.address(text[0]))
+
+
 @cython.cfunc
 @cython.inline
 @cython.nogil

@@ -30,7 +30,10 @@ def prepare(truth: Dataset, predictions: Dataset, sigmas: ArrayLike | None = Non
         counts = " and ".join(f"{name} has {count}" for count, name in joints.items())
         raise InputError(f"The skeletons differ: {counts} keypoints a pose. Both must have the same.")
     tolerances = _valid_sigmas(sigmas, next(iter(joints), None))
-    return _prepared(truth, tolerances), _prepared(predictions, tolerances)
+    # Unlabelled joints lie at the origin. In an object's box they would inflate its area, and so every OKS.
+    return _prepared(truth, tolerances, only_labelled=True), _prepared(
+        predictions, tolerances, only_labelled=False
+    )
 
 
 def _valid_sigmas(sigmas: ArrayLike | None, joints: int | None) -> Floats:
@@ -41,24 +44,26 @@ def _valid_sigmas(sigmas: ArrayLike | None, joints: int | None) -> Floats:
         )
     try:
         values = np.array(COCO_SIGMAS if sigmas is None else sigmas, dtype=float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         values = np.array(np.nan)
     if (
         values.ndim != 1
         or len(values) != (joints or len(values))
         or not ((values > 1e-100) & (values < 1e100)).all()
     ):
-        raise InputError(f"sigmas must be {joints} positive numbers, one a keypoint, not {show(sigmas)}.")
+        wanted = joints or "a list of"
+        raise InputError(f"sigmas must be {wanted} positive numbers, one a keypoint, not {show(sigmas)}.")
     return values
 
 
-def _prepared(dataset: Dataset, sigmas: Floats) -> Dataset:
+def _prepared(dataset: Dataset, sigmas: Floats, only_labelled: bool) -> Dataset:
     poses = cast(Poses, dataset.shapes) if len(dataset) else Poses.of_array(np.empty((0, len(sigmas), 3)))
     boxes, visible = np.empty((len(dataset), 4)), np.empty(len(dataset), np.int32)
 
     def measure(first: int, last: int) -> None:
+        rows = slice(first, last)
         kernel.measure(
-            poses.values, poses.starts[first:last], poses.joints, boxes[first:last], visible[first:last]
+            poses.values, poses.starts[rows], poses.joints, only_labelled, boxes[rows], visible[rows]
         )
 
     map_groups(measure, np.arange(len(dataset) + 1) * 4)

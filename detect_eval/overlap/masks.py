@@ -160,9 +160,11 @@ class MaskOverlap(RegionOverlap):
         super().__init__(truth, predictions, *areas)
 
     def shared_area(self, prediction: Rows, candidate: Rows) -> Floats:
-        ours, theirs = self.predicted_masks[prediction], self.object_masks[candidate]
+        by_object = np.argsort(candidate)
+        ours, theirs = self.predicted_masks[prediction[by_object]], self.object_masks[candidate[by_object]]
         scratch = np.empty((2, max(_longest(ours.spans), _longest(theirs.spans)) + 1), np.int64)
-        shared = np.empty(len(prediction))
+        found, shared = np.empty((2, len(prediction)))
         pixels = ours.sizes[:, 0] * ours.sizes[:, 1]
-        kernel.shared_pixels(ours.text, ours.spans, theirs.text, theirs.spans, pixels, scratch, shared)
+        kernel.shared_pixels(ours.text, ours.spans, theirs.text, theirs.spans, pixels, scratch, found)
+        shared[by_object] = found
         return shared

@@ -98,11 +98,19 @@ def geometries(polygons: Polygons) -> NDArray[Any]:
 
 
 def _enclosed(invalid: Any) -> Any:
-    """What a ring that touches or crosses itself encloses, without leftover lines and points."""
+    """What a ring that touches or crosses itself encloses an odd number of times.
+
+    shapely.make_valid gives something else wherever the ring runs along one of its own sides.
+    """
     import shapely
 
-    pieces = shapely.get_parts(shapely.get_parts(shapely.make_valid(invalid)))
-    return shapely.MultiPolygon([piece for piece in pieces if piece.area > 0])
+    faces = shapely.get_parts(shapely.polygonize([shapely.unary_union(invalid.exterior)]))
+    inner = shapely.point_on_surface(faces)
+    shapely.prepare(invalid)
+    odd = shapely.contains_xy(
+        invalid, shapely.get_x(inner), shapely.get_y(inner)
+    )  # counts crossings of a ray
+    return shapely.union_all(faces[odd]) if odd.any() else shapely.Polygon()
 
 
 class PolygonOverlap(RegionOverlap):

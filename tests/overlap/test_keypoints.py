@@ -73,6 +73,7 @@ def test_own_sigmas_by_hand(keypoints, tmp_path):
         ([posed([0] * 6)], {}, "2 keypoints, and COCO's sigmas are for its 17"),
         ([posed([0] * 6)], {"sigmas": [0.1]}, "sigmas must be 2 positive numbers"),
         ([posed([0] * 6)], {"sigmas": [0.1, 0]}, "sigmas must be 2 positive numbers"),
+        ([posed([0] * 6)], {"sigmas": [0.1, 10**400]}, "sigmas must be 2 positive numbers"),
         ([posed([0] * 9)], {}, "skeletons differ"),
         ([posed([0] * 6), posed([0] * 9)], {}, "record 1 .*9 numbers"),
         ([posed([0] * 4)], {}, "x, y and visibility"),
@@ -83,3 +84,21 @@ def test_own_sigmas_by_hand(keypoints, tmp_path):
 def test_errors(results, options, message):
     with pytest.raises(de.InputError, match=message):
         de.evaluate(TWO_JOINTS, results, task="keypoints", **options)
+
+
+def test_an_object_without_box_or_area_is_measured_by_its_labelled_joints():
+    truth = truth_of()
+    truth["annotations"] = [posed([500, 400, 2, 510, 410, 1, 0, 0, 0])]
+    results = [posed([503, 404, 1, 510, 410, 1, 0, 0, 1])]
+    result = de.evaluate(truth, results, task="keypoints", sigmas=[0.25, 0.1, 0.1])
+    assert result.matches()["iou"].tolist() == pytest.approx([(1 + math.exp(-0.5)) / 2])
+    assert result.predictions.boxes.tolist() == [[0, 0, 510, 410]]  # all joints, as in pycocotools
+
+
+def test_an_empty_bbox_is_no_box(tmp_path):
+    truth, results = pose_scene(1)
+    with_empty = [row | {"bbox": []} for row in results]
+    (path := tmp_path / "results.json").write_text(json.dumps(with_empty))
+    expected = de.evaluate(truth, results, task="keypoints").metrics
+    for source in (with_empty, path):
+        assert de.evaluate(truth, source, task="keypoints").metrics == pytest.approx(expected, nan_ok=True)

@@ -214,3 +214,25 @@ def test_boundary_iou_against_erosion(seed):
             codec.decode(result.truth.shapes.rle(hit["object"])),
         )
         assert hit["iou"] == pytest.approx(min(iou(*pair), iou(*map(band, pair))), abs=1e-12)
+
+
+def test_small_masks_anywhere_on_a_ragged_crowd():
+    rng = np.random.default_rng(0)
+    crowd = codec.encode(np.asfortranarray(rng.random((40, 60)) < 0.5, np.uint8))
+    truth = masked(crowd, SQUARE, height=40, width=60)
+    truth["annotations"][0]["iscrowd"] = 1
+    corners = rng.integers(0, [58, 38], (90, 2)).tolist()
+    small = [rle_of([[x, y, x + 2, y, x + 2, y + 2, x, y + 2]], 40, 60) for x, y in corners]
+    result = de.evaluate(truth, [result_of(rle) for rle in small], task="segm")
+    found = np.zeros((90, 2))
+    for row, target, iou in result.matcher.overlap.candidates(np.arange(90, dtype=np.int32), 0):
+        found[row, target] = iou
+    assert found.tolist() == codec.iou(small, [crowd, rle_of(SQUARE, 40, 60)], [1, 0]).tolist()
+
+
+def test_uncompressed_runs_near_the_limit():
+    size, counts = [65_535, 65_535], [2**30, 2**30, 2**29, 65_535**2 - 2**31 - 2**29]
+    truth = masked({"size": size, "counts": counts}, height=65_535, width=65_535)
+    half = {"size": size, "counts": [2**30, 2**30, 65_535**2 - 2**31]}
+    iou = de.evaluate(truth, [result_of(half)], task="segm").matches(iou=0.1)["iou"]
+    assert iou.tolist() == [2**30 / (counts[1] + counts[3])]

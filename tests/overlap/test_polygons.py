@@ -65,8 +65,26 @@ def test_rotated_boxes_against_shapely(offset, tmp_path):
         ([[0, 0, 5, 5, 10, 10, 5, 5]], 0),
         ([[3, 3, 3, 3, 3, 3, 3, 3]], 0),
         ([[0, 0, 10, 10]], 0),
+        ([SQUARE, [], []], 1),
+        ([[*SQUARE, 0, 0, 2, 2, 2, 8, 8, 8, 8, 2, 2, 2]], 0.64),
+        ([SQUARE * 2], 0),
+        ([[*SQUARE, 0, 0, 10, 0, 10, 10]], 0.5),
     ],
-    ids=["same", "reversed", "triangle", "L", "dart", "bow tie", "two rings", "line", "point", "two corners"],
+    ids=[
+        *[
+            "same",
+            "reversed",
+            "triangle",
+            "L",
+            "dart",
+            "bow tie",
+            "two rings",
+            "line",
+            "point",
+            "two corners",
+        ],
+        *["empty rings", "keyhole", "twice around", "half of it twice"],
+    ],
 )
 def test_any_polygon_against_a_square(rings, expected):
     assert ious(*scene([[SQUARE], rings], [rings, [SQUARE]])).tolist() == pytest.approx([expected] * 2)
@@ -93,3 +111,29 @@ def test_dota_implies_obb_and_needs_more_than_the_threshold():
 def test_errors(key, shape, message):
     with pytest.raises(de.InputError, match=message):
         de.evaluate(*scene([shape], [shape], key), task="obb")
+
+
+def test_rings_that_run_along_themselves_cover_by_the_even_odd_rule():
+    rng = np.random.default_rng(0)
+    rings = [rng.integers(0, 5, (rng.integers(4, 10), 2)) for _ in range(100)]
+    x, y = np.meshgrid((np.arange(200) + 0.4142) / 50, (np.arange(200) + 0.7321) / 50)
+
+    def share_inside(ring):
+        crossed = [
+            ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
+            for (x0, y0), (x1, y1) in zip(ring, np.roll(ring, -1, axis=0), strict=True)
+            if y0 != y1
+        ]
+        return np.mean(np.sum(crossed, axis=0) % 2)
+
+    found = ious(*scene([[[0, 0, 4, 0, 4, 4, 0, 4]]] * 100, [[ring.ravel().tolist()] for ring in rings]))
+    assert found.tolist() == pytest.approx([share_inside(ring) for ring in rings], abs=0.01)
+
+
+def test_poly_holds_any_number_of_corners_or_rings(tmp_path):
+    far = [20, 20, 30, 20, 30, 30, 20, 30]
+    shapes = [SQUARE[:6], np.reshape(SQUARE, (4, 2)).tolist(), SQUARE, [SQUARE, far], [SQUARE]]
+    truth, results = scene([SQUARE] * 5, shapes, key="poly")
+    (path := tmp_path / "results.json").write_text(json.dumps([{"bbox": [0, 0, 1]} | row for row in results]))
+    for source in (results, path):
+        assert ious(truth, source).tolist() == pytest.approx([0.5, 1, 1, 0.5, 1])
