@@ -148,18 +148,22 @@ def explain(
     goal = fitted_rules(goal, start.truth)
     # Under the goal's name, so that a rule which the input cannot serve is blamed on the right protocol.
     rules, ap, steps = replace(start.protocol, name=goal.name), start.metrics["AP"], []
+    last = start
     for rule in RULES:
         changed = replace(rules, **{field: getattr(goal, field) for field in rule.fields})
         if changed != rules:
-            new_ap = Evaluation(start.truth, start.predictions, task, changed).metrics["AP"]
-            # Hardly any input has an area past COCO's bound, so that rule is shown only where it matters.
-            if rule.describe(changed) != rule.describe(rules) and (
-                "sizes" not in rule.fields or new_ap != ap
-            ):
+            last = Evaluation(start.truth, start.predictions, task, changed)
+            new_ap = last.metrics["AP"]
+            if rule.describe(changed) != rule.describe(rules) and _is_worth_a_line(rule, task, new_ap - ap):
                 steps.append(
                     Step(rule.name, rule.describe(rules), rule.describe(changed), new_ap - ap, new_ap)
                 )
             rules, ap = changed, new_ap
-    return Explanation(
-        task, from_protocol, to_protocol, start.metrics["AP"], ap, tuple(steps), tuple(start.notices)
-    )
+    notices = tuple(dict.fromkeys(start.notices + last.notices))
+    return Explanation(task, from_protocol, to_protocol, start.metrics["AP"], ap, tuple(steps), notices)
+
+
+def _is_worth_a_line(rule: Rule, task: str, change: float) -> bool:
+    if "sizes" in rule.fields:  # hardly any input has an area past COCO's bound
+        return abs(change) > 0
+    return task == "bbox" or "inclusive_pixels" not in rule.fields  # only boxes have a pixel convention

@@ -52,3 +52,21 @@ def test_command(cli):
     text = cli("explain", *files, "--to", "voc07").out
     assert "the pixel convention" in text
     assert text.splitlines()[-1].startswith(f"{expected:8.4f}")
+
+
+def test_masks_have_no_pixel_convention_and_both_protocols_give_their_notices():
+    files = FIXTURES / "truth.json", FIXTURES / "predictions" / "color.json"
+    explanation = de.explain(*files, task="segm", from_protocol="voc12", to_protocol="ultralytics")
+    assert "the pixel convention" not in [step.rule for step in explanation.steps]
+    goal = de.evaluate(*files, task="segm", protocol="ultralytics")
+    assert explanation.to_ap == goal.metrics["AP"]
+    assert goal.notices and set(goal.notices) <= set(explanation.notices)
+
+
+def test_the_largest_area_is_a_step_only_where_it_matters():
+    def rules(*boxes):
+        steps = de.explain(truth_of(*boxes), [prediction([0, 0, 9, 9])], to_protocol="voc12").steps
+        return [step.rule for step in steps]
+
+    assert "the largest area" in rules([0, 0, 9, 9], [0, 0, 1e6, 1e6])
+    assert "the largest area" not in rules([0, 0, 9, 9]) + rules()
