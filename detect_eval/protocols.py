@@ -131,7 +131,7 @@ def find_threshold(thresholds: Iterable[float], iou: float) -> int | None:
 
 
 def valid_iou(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+    if isinstance(value, bool) or not isinstance(value, Real) or value < 0 or not value <= 1:
         raise InputError(f"iou must be a number from 0 to 1, such as 0.5, not {show(value)}.")
     return float(value)
 
@@ -143,6 +143,8 @@ def _valid_cap(value: object) -> int:
 
 
 def _listed(values: object, parameter: str, most: int) -> list[object]:
+    if hasattr(values, "tolist"):  # an array or a tensor, perhaps of no dimension
+        values = values.tolist()
     listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     if not 1 <= len(listed) <= most:
         raise InputError(f"{parameter} must hold from 1 to {most} values, not {len(listed)}.")

@@ -43,9 +43,7 @@ class Roles:
             None if protocol.verified_labels == "unused" else _complete_cases(protocol, truth[~is_dropped])
         )
         if complete is not None:
-            can_be_false &= np.isin(
-                predictions.image * np.int64(len(truth.classes)) + predictions.label, complete
-            )
+            can_be_false &= np.isin(_cases(predictions), complete)
         unlabelled = ~truth.shapes.is_labelled if isinstance(truth.shapes, Poses) else none
         return cls(
             counts=~(crowds_as("region", "difficult") | flagged | unlabelled | is_dropped),
@@ -59,6 +57,10 @@ class Roles:
     def without_dropped(self, prediction: Rows, candidate: Rows, iou: Floats) -> tuple[Rows, Rows, Floats]:
         kept = ~self.is_dropped.take(candidate)
         return (prediction, candidate, iou) if kept.all() else (prediction[kept], candidate[kept], iou[kept])
+
+
+def _cases(side: Dataset) -> NDArray[np.int64]:
+    return side.image.astype(np.int64) * len(side.classes) + side.label
 
 
 def has_verified_labels(truth: Dataset) -> bool:
@@ -87,5 +89,5 @@ def _complete_cases(protocol: Protocol, truth: Dataset) -> NDArray[np.int64] | N
         ]
         return np.array(cases, np.int64)
 
-    checked = [truth.image * np.int64(classes) + truth.label, listed(ABSENT_CLASSES), listed(PRESENT_CLASSES)]
+    checked = [_cases(truth), listed(ABSENT_CLASSES), listed(PRESENT_CLASSES)]
     return np.setdiff1d(np.concatenate(checked), listed(PARTLY_LABELLED_CLASSES))

@@ -174,10 +174,13 @@ class _ArrayReader:
         return block.scan(offset, offset + BLOCK_BYTES, guess=offset > self.position)
 
     def _catch_up(self, block: _Block, stop: int) -> None:
+        size = len(block.text)
         while not self.closed and self.position < stop:
             self._take(block.scan(self.position, stop, guess=False))
             if block.is_cut and not block.scanner.rows:
                 block.allocate(2 * len(block.text))
+        if len(block.text) > size:  # or every later block would read as much as the long record needed
+            block.allocate(size - PADDING)
 
     def _take(self, block: _Block) -> None:
         rows = block.scanner.rows

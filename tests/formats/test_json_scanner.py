@@ -219,3 +219,12 @@ def test_damaged_anywhere(block_bytes):
 def test_errors_name_the_place_and_the_cause(block_bytes, text, message):
     with pytest.raises(de.InputError, match=message):
         scan(text)
+
+
+def test_one_long_record_does_not_make_every_later_block_read_as_much(block_bytes, monkeypatch):
+    rows = [{"id": at, "note": "x" * 1000} for at in range(2000)]
+    rows[100]["note"] *= 500
+    text, lengths, fill = json.dumps(rows), [], JsonSource.fill
+    monkeypatch.setattr(JsonSource, "fill", lambda *given: lengths.append(length := fill(*given)) or length)
+    assert scan(text).count == len(rows)
+    assert sum(lengths) < 8 * len(text)

@@ -1,5 +1,6 @@
 """Each protocol's distinctive rules, on cases worked out by hand."""
 
+import numpy as np
 import pytest
 from support import prediction, truth_of
 
@@ -92,3 +93,20 @@ def test_the_scope_of_the_cap():
 def test_lvis_refuses_truth_without_its_lists():
     with pytest.raises(de.InputError, match="neg_category_ids"):
         de.evaluate(truth_of(BOX), [], protocol="lvis")
+
+
+def test_options_as_arrays_of_any_dimension():
+    rules = de.evaluate(truth_of(), [], iou=np.array(0.5), max_dets=np.array([5, 50])).protocol
+    assert (rules.iou, rules.max_dets) == ((0.5,), (5, 50))
+    for iou in (10**400, -1, np.nan, np.full((2, 2), 0.5)):
+        with pytest.raises(de.InputError, match="iou must be a number from 0 to 1"):
+            de.evaluate(truth_of(), [], iou=iou)
+
+
+def test_verified_labels_with_more_images_times_classes_than_32_bits_hold():
+    # Taken modulo 2**32, the last image would share its verified class with the first.
+    count = 2**16
+    truth = truth_of([0, 0, 9, 9], images=range(1, count + 2), classes=map(str, range(count)))
+    truth["images"][0]["neg_category_ids"] = []
+    results = [prediction([0, 0, 9, 9], 0.5), prediction([0, 0, 9, 9], 0.9, image=count + 1)]
+    assert de.evaluate(truth, results, protocol="openimages").metrics["AP"] == 1
