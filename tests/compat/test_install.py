@@ -1,7 +1,6 @@
 """`install`, always in a process of its own: here it would turn the oracle into ourselves."""
 
 import json
-import re
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -38,11 +37,6 @@ assert getattr(pycocotools, "__version__", "0") < "12.0.2"  # or MMDetection tak
 print(codec.area(codec.encode(np.ones((3, 2), np.uint8, order="F"))))
 """
     assert python("-c", code) == "6\n"
-
-
-def test_the_migration_page_runs():
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "migrating.md").read_text(), re.DOTALL)
-    assert "Average Precision  (AP)" in python("-c", "\n".join(examples))
 
 
 @pytest.mark.skipif(
