@@ -15,20 +15,23 @@ FLAGS = (
     ["/fp:precise"] if sys.platform == "win32" else ["-O1" if CHECKED else "-O3", "-ffp-contract=off", "-g0"]
 )
 
-kernels = [
-    Extension(
-        ".".join(path.with_suffix("").parts),
-        [path.as_posix()],
-        extra_compile_args=FLAGS + SANITIZER,
-        extra_link_args=SANITIZER,
-    )
+BUILD = "build/checked" if CHECKED else "build"
+# Cython's own support code, compiled once and not into every kernel.
+SHARED = "detect_eval.kernels._shared"
+
+sources = {
+    ".".join(path.with_suffix("").parts): [path.as_posix()]
     for path in sorted(Path("detect_eval/kernels").glob("[!_]*.py"))
+}
+kernels = [
+    Extension(name, files, extra_compile_args=FLAGS + SANITIZER, extra_link_args=SANITIZER)
+    for name, files in (sources | {SHARED: []}).items()
 ]
-build = "build/checked" if CHECKED else "build"
 setup(
     ext_modules=cythonize(
         kernels,
-        build_dir=f"{build}/cython",
+        build_dir=f"{BUILD}/cython",
+        shared_utility_qualified_name=SHARED,
         compiler_directives={
             "language_level": 3,
             "boundscheck": CHECKED,
@@ -37,5 +40,5 @@ setup(
             "cdivision": True,
         },
     ),
-    options={"build": {"build_base": build}, "build_ext": {"parallel": os.cpu_count()}},
+    options={"build": {"build_base": BUILD}, "build_ext": {"parallel": os.cpu_count()}},
 )

@@ -16,6 +16,10 @@ def rate_text(value: float) -> str:
     return "-" if isnan(value) else f"{value:.3f}"
 
 
+def overlap_name(task: str) -> str:
+    return "OKS" if task == "keypoints" else "IoU"
+
+
 def thresholds_text(thresholds: Sequence[float]) -> str:
     steps = {round(high - low, 9) for low, high in pairwise(thresholds)}
     if len(thresholds) > 3 and len(steps) == 1:
@@ -53,7 +57,7 @@ class Summary:
         return [f"Notice: {printable(notice)}" for notice in self.notices]
 
     def _rules(self) -> str:
-        return f"IoU {thresholds_text(self.protocol.iou)}; {self.protocol.cap_text}"
+        return f"{overlap_name(self.task)} {thresholds_text(self.protocol.iou)}; {self.protocol.cap_text}"
 
     def _families(self) -> list[dict[str, float]]:
         return [

@@ -29,7 +29,7 @@ def prepare(*extras: str) -> None:
     if fingerprint == _fingerprint() and set(extras) <= set(installed):
         return
     wanted = sorted({*extras, *installed})
-    print("Installing into .venv and compiling the kernels. This takes a few minutes.", flush=True)
+    print("Installing into .venv and compiling the kernels. This takes a minute or two.", flush=True)
     run("-m", "pip", "install", "--quiet", "--editable", f".[{','.join(wanted)}]" if wanted else ".")
     if not _succeeds("import cv2"):  # servers lack the libGL that the default build links to
         run("-m", "pip", "install", "--quiet", "--force-reinstall", "--no-deps", "opencv-python-headless")

@@ -18,12 +18,11 @@ from detect_eval.comparison.bootstrap import Bootstrap
 from detect_eval.comparison.sheets import Sheet, with_page_breaks
 from detect_eval.comparison.units import Units
 from detect_eval.comparison.weighted import AT_THRESHOLD, POOLED
-from detect_eval.comparison.wording import overlap_name
 from detect_eval.dataset import Floats
 from detect_eval.errors import InputError, choose, show
 from detect_eval.evaluation import Evaluation
 from detect_eval.output import plain, printable, replacing
-from detect_eval.summary import thresholds_text
+from detect_eval.summary import overlap_name, thresholds_text
 from detect_eval.table import Table, html_text, inert
 
 Metrics: TypeAlias = str | Iterable[str] | None

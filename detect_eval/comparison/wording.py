@@ -7,10 +7,6 @@ import numpy as np
 from detect_eval.evaluation import Evaluation
 
 
-def overlap_name(task: str) -> str:
-    return "OKS" if task == "keypoints" else "IoU"
-
-
 def shortest_equivalent(threshold: float, result: Evaluation) -> float:
     """A threshold that is short enough to read and type, and accepts the very same predictions."""
     scores = result.predictions.scores

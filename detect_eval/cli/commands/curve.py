@@ -19,7 +19,7 @@ from detect_eval.cli.questions import (
 from detect_eval.errors import InputError, choose
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.counts import Counts
-from detect_eval.summary import rate_text
+from detect_eval.summary import overlap_name, rate_text
 from detect_eval.table import Table
 
 POINTS_IN_TEXT = 20
@@ -60,9 +60,8 @@ def run(
             result, {"curve": {"kind": kind, "level": level, "iou": iou, "label": label} | curve | baselines}
         )
         return
-    print_heading(
-        result, f"{title} of {of_class(label)} at {f'IoU {iou:g}' if level == 'box' else f'{level} level'}."
-    )
+    where = f"{overlap_name(result.task)} {iou:g}" if level == "box" else f"{level} level"
+    print_heading(result, f"{title} of {of_class(label)} at {where}.")
     if kind == "roc":
         print(f"AUC {rate_text(curve['auc'])}. A negative is {NEGATIVES[level]}.\n")
     if kind == "froc":

@@ -15,6 +15,7 @@ from detect_eval.cli.questions import (
     print_rows,
 )
 from detect_eval.metrics.operating_points import Goal
+from detect_eval.summary import overlap_name
 
 
 def run(
@@ -44,7 +45,7 @@ def run(
         question = asdict(goal) | {"iou": iou, "label": label}
         print_answer(result, {"goal": question, "threshold": best, "per_class": per_class})
         return
-    print_heading(result, f"Thresholds for {goal}, at IoU {iou:g}.")
+    print_heading(result, f"Thresholds for {goal}, at {overlap_name(result.task)} {iou:g}.")
     rows = [*per_class, best | {"label": "all (one threshold)" if label is None else label}]
     print_rows({"label": "class", "score": "score"} | count_columns(beta) | {"fppi": "FP/image"}, rows)
     if any(row["tp"] is None for row in rows):

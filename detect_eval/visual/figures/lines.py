@@ -9,10 +9,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from detect_eval.comparison.wording import overlap_name
 from detect_eval.dataset import Floats, Id
 from detect_eval.evaluation import Evaluation
 from detect_eval.lookup import find_class
+from detect_eval.summary import overlap_name
 from detect_eval.visual.figures import style
 from detect_eval.visual.figures.text import shortened
 from detect_eval.visual.thinning import outline

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
-from detect_eval.comparison.wording import overlap_name, shortest_equivalent
+from detect_eval.comparison.wording import shortest_equivalent
 from detect_eval.dataset import Id
 from detect_eval.errors import InputError, show
 from detect_eval.metrics.arithmetic import ratio
 from detect_eval.metrics.error_types import ERROR_TYPES
-from detect_eval.summary import rate_text
+from detect_eval.summary import overlap_name, rate_text
 from detect_eval.visual.confusion_grid import ConfusionGrid
 from detect_eval.visual.figures import style
 from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, overlap, scope, titled

@@ -3,12 +3,12 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from detect_eval.comparison.wording import overlap_name, shortest_equivalent
+from detect_eval.comparison.wording import shortest_equivalent
 from detect_eval.dataset import Floats, Id
 from detect_eval.errors import choose, plural
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.curves import PRCurve, pr_curve, running_counts
-from detect_eval.summary import rate_text
+from detect_eval.summary import overlap_name, rate_text
 from detect_eval.visual.figures import style
 from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, overlap, scope, titled
 from detect_eval.visual.figures.text import shortened

@@ -8,13 +8,12 @@ from typing import Any
 
 import jinja2
 
-from detect_eval.comparison.wording import overlap_name
 from detect_eval.errors import plural
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.error_types import ERROR_TYPES
 from detect_eval.output import printable
 from detect_eval.progress import track
-from detect_eval.summary import rate_text, thresholds_text
+from detect_eval.summary import overlap_name, rate_text, thresholds_text
 from detect_eval.visual import palette
 from detect_eval.visual.report import gallery
 from detect_eval.visual.report.comparison import compare_models
