@@ -66,14 +66,21 @@ def similarity(
             box: cython.p_const_double = cython.address(boxes[target, 0])
             scale: cython.double = area[target] + DBL_EPSILON
             visible: Index = 0
+            far: Index = 0
             for joint in range(joints):
-                visible += truth[3 * joint + 2] > 0
+                x: cython.double = pose[3 * joint] - truth[3 * joint]
+                y: cython.double = pose[3 * joint + 1] - truth[3 * joint + 1]
+                is_labelled: Index = truth[3 * joint + 2] > 0
+                visible += is_labelled
+                far += is_labelled & (x * x + y * y > variances[joint] * (6 * scale))
             counted: Index = visible if visible else joints
             allowed_loss: cython.double = (1 - least) * counted + 1e-9
+            if 0.95 * far > allowed_loss:  # a far joint's closeness is below exp(-3), which spares most exp
+                oks[pair] = -1
+                continue
             total: cython.double = 0
             for joint in range(joints):
-                x: cython.double = pose[3 * joint]
-                y: cython.double = pose[3 * joint + 1]
+                x, y = pose[3 * joint], pose[3 * joint + 1]
                 if not visible:
                     x = max(0.0, box[0] - box[2] - x) + max(0.0, x - (box[0] + box[2] * 2))
                     y = max(0.0, box[1] - box[3] - y) + max(0.0, y - (box[1] + box[3] * 2))

@@ -102,3 +102,17 @@ def test_an_empty_bbox_is_no_box(tmp_path):
     expected = de.evaluate(truth, results, task="keypoints").metrics
     for source in (with_empty, path):
         assert de.evaluate(truth, source, task="keypoints").metrics == pytest.approx(expected, nan_ok=True)
+
+
+def test_bad_sigmas_without_any_pose():
+    with pytest.raises(de.InputError, match="sigmas must be a list of positive numbers"):
+        de.evaluate(truth_of(), [], task="keypoints", sigmas=[0, 1])
+
+
+def test_far_joints_still_add_their_closeness():
+    # With area 100 and sigma 0.25, the error is 12.25**2 / 50, just past 3, where a joint is far.
+    oks = (1 + math.exp(-(12.25**2) / 50)) / 2
+    results = [posed([12.25, 0, 1, 10, 10, 1])]
+    for iou, hits in [(oks - 1e-9, 1), (oks + 1e-9, 0)]:
+        result = de.evaluate(TWO_JOINTS, results, task="keypoints", sigmas=[0.25, 0.1], iou=iou)
+        assert result.counts(iou=iou).tp == hits
