@@ -8,6 +8,7 @@ a difference to the one two before, in signed groups of five bits written as the
 import cython
 from cython import Py_ssize_t as Index
 from cython.cimports.libc.stdint import int64_t, uint8_t
+from cython.cimports.libc.string import memset
 
 Edges = cython.typedef(cython.pointer[int64_t])
 
@@ -51,6 +52,29 @@ def decode(
 ) -> int:
     """One mask's edges, and how many there are."""
     return _decode(cython.address(text[0]) + start, end - start, pixels, cython.address(edges[0]))
+
+
+def fill_box(
+    text: cython.const[uint8_t][::1],
+    span: cython.const[int64_t][::1],
+    size: cython.const[int64_t][::1],
+    left: int64_t,
+    top: int64_t,
+    scratch: int64_t[::1],
+    pixels: uint8_t[:, ::1],
+) -> None:
+    """Set a sound mask's pixels in its tight box, which is (width, height) and zeroed."""
+    edges: Edges = cython.address(scratch[0])
+    run: Index
+    with cython.nogil:
+        count: Index = _decode(cython.address(text[0]) + span[0], span[1] - span[0], size[0] * size[1], edges)
+        for run in range(count // 2):
+            on: int64_t = edges[2 * run]
+            length: int64_t = edges[2 * run + 1] - on
+            # Where a run wraps into the next column, the box is as high as the image.
+            start: int64_t = (on // size[0] - left) * pixels.shape[1] + on % size[0] - top
+            if length and 0 <= start <= pixels.shape[0] * pixels.shape[1] - length:
+                memset(cython.address(pixels[0, 0]) + start, 1, length)
 
 
 def measure(

@@ -142,15 +142,11 @@ def _measured(dataset: Dataset, masks: Masks) -> tuple[Masks, Floats]:
 def pixels_in_box(dataset: Dataset, row: int) -> Flags:
     """A prepared row's mask, cut to its box: (height, width)."""
     masks = cast(Masks, dataset.shapes)
-    image_height, image_width = masks.sizes[row].tolist()
-    left, top, width, height = dataset.boxes[row].astype(np.int64).tolist()
-    edges = np.empty(_longest(masks.spans[row : row + 1]) + 1, np.int64)
-    start, end = masks.spans[row].tolist()
-    edges = edges[: kernel.decode(masks.text, start, end, image_height * image_width, edges)]
-    column, line = np.divmod(edges, image_height)
-    cuts = ((column - left) * height + (line - top).clip(0, height)).clip(0, width * height)
-    runs = np.diff(cuts, prepend=0, append=width * height)
-    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height).T
+    span = masks.spans[row]
+    left, top, width, height = map(int, dataset.boxes[row].tolist())
+    scratch, pixels = np.empty(span[1] - span[0] + 1, np.int64), np.zeros((width, height), np.uint8)
+    kernel.fill_box(masks.text, span, masks.sizes[row], left, top, scratch, pixels)
+    return pixels.view(bool).T
 
 
 class MaskOverlap(RegionOverlap):
