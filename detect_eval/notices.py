@@ -184,7 +184,7 @@ def _unlikely_layout(role: Role, outcomes: Outcomes, protocol: Protocol) -> str 
     )
 
 
-def _classes_without_truth(outcomes: Outcomes, protocol: Protocol) -> str | None:
+def classes_without_truth(outcomes: Outcomes, protocol: Protocol) -> str | None:
     classes = outcomes.truth.classes
     if not classes.unlisted:
         return None
@@ -237,7 +237,7 @@ _CHECKS: list[Callable[[Outcomes, Protocol], str | None]] = [
     _later_dota,
     _other_overlap_in_ultralytics,
     _similar_class_names,
-    _classes_without_truth,
+    classes_without_truth,
     _negative_sizes,
     _beyond_every_size,
 ]

@@ -74,14 +74,16 @@ def joined_for(
 
 def diagnose(result: Evaluation) -> diagnosis.Finding | None:
     """The evident misreading behind a result's boxes, if there is one."""
-    if result.task != "bbox":
-        return None
+    as_written = result.metrics.get("AP50", nan)
+    if result.task != "bbox" and as_written < diagnosis.GOOD_AP50:
+        as_written = nan  # other readings are scored on the shapes' boxes, so this must be too
 
     def ap50(truth: Dataset, predictions: Dataset) -> float:
         rules = replace(result.protocol, iou=(0.5,), sizes=result.protocol.sizes[:1])
+        truth, predictions = prepare(truth, predictions, "bbox")
         return Evaluation(truth, predictions, "bbox", rules).metrics["AP"]
 
-    return diagnosis.diagnose(result.matcher, result.metrics.get("AP50", nan), ap50)
+    return diagnosis.diagnose(result.matcher, as_written, ap50)
 
 
 def fitted_rules(rules: Protocol, truth: Dataset) -> Protocol:

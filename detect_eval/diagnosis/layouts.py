@@ -38,12 +38,13 @@ AS_WRITTEN = BoxReading(lambda dataset: dataset, "predictions")
 
 
 def box_readings(truth: Dataset, predictions: Dataset) -> Iterator[BoxReading]:
-    yield from _other_layouts(predictions, "predictions")
-    yield from _other_layouts(truth, "truth")
+    if predictions.shapes is None:  # else the boxes are not what is scored
+        yield from _other_layouts(predictions, "predictions")
+        yield from _other_layouts(truth, "truth")
     name, reading, images = predictions.origin.name, predictions.reading, truth.images
     if "format" in reading.stated:
         return
-    if reading.format == "yolo" and reading.normalized:
+    if reading.format == "yolo" and reading.normalized and predictions.shapes is None:
         cause, remedy = (
             f"{name}: the score seems to come first",
             f"--format text --box-format {reading.box_format}",

@@ -98,5 +98,5 @@ class ShardedEvaluation(Evaluation):
             f"Shard {number}{f' (and {len(others):,} more)' if others else ''}: {text}"
             for (number, text), *others in alike.values()
         ]
-        about_classes = notices._classes_without_truth(self.tables[0].at(0), self.protocol)
+        about_classes = notices.classes_without_truth(self.tables[0].at(0), self.protocol)
         return [*found, about_classes] if about_classes else found

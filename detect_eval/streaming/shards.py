@@ -79,7 +79,7 @@ def match_shard(shard: Any, number: int, options: Mapping[str, Any]) -> MatchedS
     verified = result.protocol.verified_labels != "unused" and roles.has_verified_labels(truth)
     source = {"source": images.source, "source_row": images.source_row} if verified else {}
     # Another shard may have objects of a class that this one only predicts.
-    premature = notices._classes_without_truth(result.tables[0].at(0), result.protocol)
+    premature = notices.classes_without_truth(result.tables[0].at(0), result.protocol)
     return MatchedShard(
         result.task,
         result.protocol,

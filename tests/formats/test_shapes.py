@@ -211,6 +211,8 @@ def test_ultralytics_predictions_json(tmp_path, task):
             row["segmentation"] = rle | {"counts": rle["counts"].decode()}
         written.append(row)
     path = write(tmp_path / "predictions.json", json.dumps(written))
+    with pytest.raises(de.InputError, match="--class-offset -1"):
+        de.evaluate(labels, path, task=task)
     result = de.evaluate(labels, de.read(path, class_offset=-1), task=task, protocol="ultralytics")
     assert same(result, de.evaluate(truth, results, task=task, protocol="ultralytics"))
     assert len(result.notices) == 1
