@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from math import isfinite
+from math import isfinite, prod
 from numbers import Integral, Real
 from typing import Any
 
@@ -28,7 +28,7 @@ def as_id(value: object) -> Id | None:
     """Text as it is, a whole number as an int (so 1.0 is 1), and None for what cannot be an id."""
     if isinstance(value, str):
         return str(value)
-    if hasattr(value, "item") and np.size(value) == 1:  # type: ignore[arg-type]
+    if hasattr(value, "item") and prod(getattr(value, "shape", ())) == 1:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real):
         return None

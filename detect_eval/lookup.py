@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from detect_eval.dataset import Classes, Id, Images
 from detect_eval.errors import InputError, show, show_some
-from detect_eval.ids import AMBIGUOUS, UNKNOWN, as_id, id_array, locate
+from detect_eval.ids import AMBIGUOUS, UNKNOWN, as_id, id_array, locate, without_extension
 
 
 def find_class(classes: Classes, label: Id) -> int:
@@ -44,6 +44,10 @@ def find_images(images: Images, wanted: Sequence[Id]) -> NDArray[np.intp]:
         for index, name in enumerate(images.names.tolist()):
             named[name] = AMBIGUOUS if name in named else index
         index_of |= {id_: named.get(id_, UNKNOWN) for id_ in distinct if index_of[id_] < 0}
+    if not images.has_ids and (names := [id_ for id_ in distinct if index_of[id_] == UNKNOWN]):
+        # A label file does not tell its image's extension.
+        by_stem = {id_: index for index, id_ in enumerate(images.ids.tolist())}
+        index_of |= {name: by_stem.get(without_extension(str(name)), UNKNOWN) for name in names}
     found = np.array([index_of.get(id_, UNKNOWN) for id_ in ids], np.intp)
     if (found < 0).any():
         stray = show(wanted[int(np.argmax(found < 0))])

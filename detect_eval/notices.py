@@ -18,6 +18,7 @@ from detect_eval.shapes import Masks, Polygons, Poses
 HIGH_THRESHOLD, SCORES_THAT_SHOW_A_CUT = 0.2, 30
 MANY_IMAGES_SHARE, MANY_IMAGES = 0.25, 3
 SAMPLED_BOXES = 2000
+REPEATED_SHARE, MANY_REPEATS = 0.4, 10
 LATER_DOTA_CLASSES = {"containercrane", "airport", "helipad"}
 ULTRALYTICS_OVERLAPS: dict[type, str] = {
     Masks: "compares downsampled masks",
@@ -184,6 +185,30 @@ def _unlikely_layout(role: Role, outcomes: Outcomes, protocol: Protocol) -> str 
     )
 
 
+def _repeated_rows(role: Role, outcomes: Outcomes, protocol: Protocol) -> str | None:
+    side = outcomes.truth if role == "truth" else outcomes.predictions
+    if side.shapes is not None or len(side) < MANY_REPEATS:
+        return None
+    columns: list[np.ndarray] = [
+        side.image,
+        side.label,
+        side.boxes,
+        *([side.scores] if role == "predictions" else []),
+    ]
+    for is_all in (False, True):  # one image spares clean input the search of all
+        rows = np.flatnonzero(is_all | (side.image == side.image[0]))
+        table = np.column_stack([column[rows] for column in columns])
+        repeats = len(table) - len(set(map(bytes, table)))
+        if repeats < REPEATED_SHARE * len(table):
+            return None
+    if repeats < MANY_REPEATS:
+        return None
+    return (
+        f"{repeats:,} of the {plural(len(side), 'box')} of {side.origin.name} repeat another exactly, "
+        "and each was scored. If a second run was added to the files of the first, write them afresh."
+    )
+
+
 def classes_without_truth(outcomes: Outcomes, protocol: Protocol) -> str | None:
     classes = outcomes.truth.classes
     if not classes.unlisted:
@@ -227,6 +252,8 @@ def _beyond_every_size(outcomes: Outcomes, protocol: Protocol) -> str | None:
 _CHECKS: list[Callable[[Outcomes, Protocol], str | None]] = [
     partial(_unlikely_layout, "truth"),
     partial(_unlikely_layout, "predictions"),
+    partial(_repeated_rows, "truth"),
+    partial(_repeated_rows, "predictions"),
     _without_pixels,
     _cap_cut_predictions,
     _scores_say_little,

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from math import inf, nan
 
 from numpy.typing import ArrayLike
 
 from detect_eval import diagnosis
 from detect_eval.dataset import Dataset
+from detect_eval.diagnosis.layouts import require_one_unit
 from detect_eval.errors import InputError, choose
 from detect_eval.evaluation import Evaluation
 from detect_eval.formats import Source, read
@@ -47,6 +49,7 @@ def evaluate(
     truth = read(truth, task=task, role="truth", name="the ground truth")
     predictions = read(predictions, task=task, truth=truth, name="the predictions")
     truth, predictions = joined_for(truth, predictions, task, rules, sigmas)
+    require_one_unit(truth, predictions)
     result = Evaluation(truth, predictions, task, fitted_rules(rules, truth))
     if finding := diagnose(result):
         if not finding.is_settled:
@@ -78,12 +81,12 @@ def diagnose(result: Evaluation) -> diagnosis.Finding | None:
     if result.task != "bbox" and as_written < diagnosis.GOOD_AP50:
         as_written = nan  # other readings are scored on the shapes' boxes, so this must be too
 
-    def ap50(truth: Dataset, predictions: Dataset) -> float:
-        rules = replace(result.protocol, iou=(0.5,), sizes=result.protocol.sizes[:1])
+    def ap(iou: float, truth: Dataset, predictions: Dataset) -> float:
+        rules = replace(result.protocol, iou=(iou,), sizes=result.protocol.sizes[:1])
         truth, predictions = prepare(truth, predictions, "bbox")
         return Evaluation(truth, predictions, "bbox", rules).metrics["AP"]
 
-    return diagnosis.diagnose(result.matcher, as_written, ap50)
+    return diagnosis.diagnose(result.matcher, as_written, partial(ap, 0.5), partial(ap, diagnosis.STRICT_IOU))
 
 
 def fitted_rules(rules: Protocol, truth: Dataset) -> Protocol:

@@ -66,11 +66,12 @@ class Inputs(TruthOptions, FormatOptions, ImageOptions):
         """The threshold for whatever needs a single one."""
         return float((self.rules["iou"] or [0.5])[0])
 
-    def read_truth(self, path: str) -> Dataset:
+    def read_truth(self, path: str, keep_bad_images: bool | None = None) -> Dataset:
         return read(
             path,
             task=self.chosen_task,
             role="truth",
+            keep_bad_images=keep_bad_images,
             **self.format_keywords("truth_"),
             **self.image_keywords(),
         )

@@ -4,23 +4,27 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from detect_eval.cli.inputs import Inputs
+from detect_eval.cli.reading import ImageOptions
 from detect_eval.errors import InputError
 from detect_eval.formats.files import read_bytes
 from detect_eval.formats.side_files import YAML_SUFFIXES
 from detect_eval.formats.yolo_project import NAMES_FILES
+from detect_eval.ids import IMAGE_EXTENSIONS
 
-ANNOTATION_SUFFIXES = (".csv", ".json", ".txt")
-"""Those that a command may also write."""
+ANNOTATION_SUFFIXES = (".csv", ".gz", ".json", ".tsv", ".txt", ".xml")
 
 
-def refuse_overwriting(out: Path, inputs: Inputs, arguments: Iterable[str]) -> None:
+def refuse_overwriting(out: Path, inputs: ImageOptions, arguments: Iterable[str]) -> None:
     """`arguments` are the paths of the truth and the predictions. Links to them count as they do."""
     if not os.path.exists(out):  # noqa: PTH110 (Path's raises for a name that is too long)
         return
     given = [Path(argument) for argument in arguments if os.path.exists(argument)]  # noqa: PTH110
     options = [value for value in vars(inputs).values() if isinstance(value, Path) and os.path.exists(value)]  # noqa: PTH110
-    is_image = out.suffix.lower() == ".png" and inputs.images is not None and _lies_in(out, inputs.images)
+    is_image = (
+        out.suffix[1:].lower() in IMAGE_EXTENSIONS
+        and inputs.images is not None
+        and _lies_in(out, inputs.images)
+    )
     if is_image or any(map(out.samefile, given + options)) or any(_belongs_to(out, path) for path in given):
         raise InputError(f"{out} is an input, and would be overwritten. Choose another place for the output.")
 

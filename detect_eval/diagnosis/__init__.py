@@ -4,27 +4,29 @@ A misreading is evident when few boxes match as written and another reading matc
 only if AP50 is low, runs on a sample first, and ends with that reading's real AP50.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from math import isnan
+from math import isnan, nan
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.dataset import Dataset
 from detect_eval.diagnosis.classes import ClassReading, class_readings
-from detect_eval.diagnosis.layouts import AS_WRITTEN, BoxReading, box_readings
-from detect_eval.matching import Matcher
+from detect_eval.diagnosis.layouts import AS_WRITTEN, BoxReading, box_readings, corner_readings
+from detect_eval.matching import Matcher, Pairs
 from detect_eval.protocols import COCO, NO_CAP
 
 GOOD_AP50 = 0.45
 """At or above this, no other reading could score enough more to be evident."""
 LEAST_AP50, LEAST_FACTOR = 0.1, 2
 CERTAIN_AP50, CLOSE_IOU = 0.7, 0.85
+STRICT_IOU = 0.75
 SAMPLE_OBJECTS = 600
 
 Scorer = Callable[[Dataset, Dataset], float]
 """AP50 of joined truth and predictions."""
+Readings = Callable[[Dataset, Dataset], Iterable[BoxReading]]
 
 _ANY_CLASS = replace(COCO, iou=(0.5,), max_dets=(NO_CAP,), sizes=COCO.sizes[:1])
 
@@ -49,61 +51,124 @@ class _Candidate:
     hits: int
     least_gain: int
 
+    def apply(self, truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
+        truth, predictions = self.boxes.apply(truth, predictions)
+        if self.classes is None:
+            return truth, predictions
+        label = self.classes.table[predictions.label]
+        return truth, replace(predictions, label=label)[label >= 0]
 
-def diagnose(matcher: Matcher, ap50: float, score: Scorer) -> Finding | None:
-    """The evident misreading of a matcher's boxes, if any. `ap50` is as written, or NaN if unknown."""
+
+@dataclass(frozen=True)
+class _Evidence:
+    candidate: _Candidate
+    better: float
+    written: float
+
+
+def diagnose(matcher: Matcher, ap50: float, score: Scorer, strict: Scorer | None = None) -> Finding | None:
+    """The evident misreading of a matcher's boxes, if any. `ap50` is as written, or NaN if unknown.
+
+    `strict` gives AP at STRICT_IOU, which tells corners from sizes where the objects are large.
+    """
     truth, predictions = matcher.truth, matcher.predictions
-    if ap50 >= GOOD_AP50 or not len(truth) or not len(predictions):
+    if not len(truth) or not len(predictions):
         return None
+    if not ap50 >= GOOD_AP50 and (found := _evident(matcher, box_readings, 0.5, score, ap50)):
+        return _finding(found, f"AP50 would be {found.better:.2f}, not {found.written:.2f}")
+    corners = list(corner_readings(truth, predictions))
+    found = _evident(matcher, lambda *_: corners, STRICT_IOU, strict, nan) if strict and corners else None
+    if found and _beats_shrinking(truth, predictions, found.candidate.boxes):
+        better, written = score(*found.candidate.apply(truth, predictions)), score(truth, predictions)
+        return _finding(
+            found,
+            f"AP50 would be {better:.2f}, not {written:.2f}, and "
+            f"AP{100 * STRICT_IOU:.0f} {found.better:.2f}, not {found.written:.2f}",
+        )
+    return None
+
+
+def _evident(
+    matcher: Matcher, readings: Readings, iou: float, score: Scorer, written: float
+) -> _Evidence | None:
+    truth, predictions = matcher.truth, matcher.predictions
     objects = np.bincount(truth.image[~truth.is_crowd], minlength=len(truth.images))
     images = np.flatnonzero((objects > 0) & (matcher.ranking.by_image.sizes > 0))
     step = max(1, int(objects[images].sum()) // SAMPLE_OBJECTS)
-    candidate = _best_candidate(matcher, images[::step], objects)
+    candidate = _best_candidate(matcher, images[::step], objects, readings, iou)
     if candidate and step > 1:
-        candidate = _best_candidate(matcher, images, objects)
+        candidate = _best_candidate(matcher, images, objects, readings, iou)
     if candidate is None:
         return None
 
-    ap50 = score(truth, predictions) if isnan(ap50) else ap50
-    truth, predictions = candidate.boxes.apply(truth, predictions)
-    if candidate.classes:
-        label = candidate.classes.table[predictions.label]
-        predictions = replace(predictions, label=label)[label >= 0]
+    written = score(truth, predictions) if isnan(written) else written
+    truth, predictions = candidate.apply(truth, predictions)
     better = score(truth, predictions)
-    if not better >= max(LEAST_AP50, LEAST_FACTOR * ap50):
+    if not better >= max(LEAST_AP50, LEAST_FACTOR * written):
         return None
-    if better < CERTAIN_AP50 and len(images) > 1:
+    if (better < CERTAIN_AP50 and len(images) > 1) or candidate.boxes.is_fitted:
         # A detector that knows only where objects tend to be does as well on the wrong images.
         following = np.arange(len(truth.images), dtype=np.int32)
         following[images] = np.roll(images, max(1, len(images) // 2))
         if better < LEAST_FACTOR * score(truth, replace(predictions, image=following[predictions.image])):
             return None
-    parts = [part for part in (candidate.boxes, candidate.classes) if part and part is not AS_WRITTEN]
+    return _Evidence(candidate, better, written)
+
+
+def _beats_shrinking(truth: Dataset, predictions: Dataset, reading: BoxReading) -> bool:
+    """Boxes that are merely too large also fit better as corners, but one factor explains them as well."""
+    truth = truth[~truth.is_crowd]
+    reread = reading.apply(truth, predictions)
+    pairs = _pairs(*reread, 0.5)
+
+    def spread(first: Dataset, second: Dataset) -> float:
+        ratios = second.boxes[pairs.prediction, 2:] / first.boxes[pairs.object, 2:]
+        return float(np.mean(abs(ratios / np.median(ratios, axis=0) - 1)))
+
+    return spread(*reread) < spread(truth, predictions)
+
+
+def _pairs(truth: Dataset, predictions: Dataset, iou: float) -> Pairs:
+    """Matches without regard to class."""
+    matcher = Matcher(truth.as_one_class(), predictions.as_one_class(), "bbox", _ANY_CLASS)
+    return matcher.match((iou,), _ANY_CLASS.sizes).pairs
+
+
+def _finding(found: _Evidence, numbers: str) -> Finding:
+    boxes = found.candidate.boxes
+    parts = [part for part in (boxes, found.candidate.classes) if part and part is not AS_WRITTEN]
+    options = " ".join(part.remedy for part in parts if part.remedy)
+    remedy = ", and ".join(filter(None, [boxes.correction, options and f"pass {options}"]))
+    kept = " ".join(part.as_written for part in parts if part.as_written)
     return Finding(
-        f"{'; '.join(part.cause for part in parts)}: AP50 would be {better:.2f}, not {ap50:.2f}",
-        f"pass {' '.join(part.remedy for part in parts)}. To score the input as it is, pass "
-        f"{' '.join(part.as_written for part in parts)}.",
+        f"{'; '.join(part.cause for part in parts)}: {numbers}",
+        f"{remedy}. To score the input as it is, pass {kept}." if kept else f"{remedy}.",
         all(part.is_settled for part in parts),
     )
 
 
+def _objects_in(truth: Dataset, images: NDArray[np.integer]) -> Dataset:
+    is_chosen = np.zeros(len(truth.images), bool)
+    is_chosen[images] = True
+    return truth[is_chosen[truth.image] & ~truth.is_crowd]
+
+
 def _best_candidate(
-    matcher: Matcher, images: NDArray[np.intp], objects: NDArray[np.intp]
+    matcher: Matcher, images: NDArray[np.intp], objects: NDArray[np.intp], readings: Readings, iou: float
 ) -> _Candidate | None:
     """The reading under which most of these images' best predictions hit an object of their class."""
     by_image = matcher.ranking.by_image
     taken = np.minimum(by_image.sizes[images], objects[images] + 1)
     places = np.repeat(by_image.starts[images] - (np.cumsum(taken) - taken), taken) + np.arange(taken.sum())
     predictions = matcher.predictions[by_image.rows[places]]
-    is_chosen = np.zeros(len(objects), bool)
-    is_chosen[images] = True
-    truth = matcher.truth[is_chosen[matcher.truth.image] & ~matcher.truth.is_crowd]
+    truth = _objects_in(matcher.truth, images)
 
     candidates, written = [], 0
-    for boxes in [AS_WRITTEN, *box_readings(truth, predictions)]:
-        first, second = (side.as_one_class() for side in boxes.apply(truth, predictions))
-        pairs = Matcher(first, second, "bbox", _ANY_CLASS).match(_ANY_CLASS.iou, _ANY_CLASS.sizes).pairs
-        predicted, actual = predictions.label[pairs.prediction], truth.label[pairs.object]
+    for boxes in [AS_WRITTEN, *readings(truth, predictions)]:
+        first, second = boxes.apply(truth, predictions)
+        first = _objects_in(matcher.truth, second.image) if boxes.moves_images else first
+        pairs = _pairs(first, second, iou)
+        predicted, actual = second.label[pairs.prediction], first.label[pairs.object]
         hits = int(np.count_nonzero(predicted == actual))
         written = hits if boxes is AS_WRITTEN else written
         candidates.append(

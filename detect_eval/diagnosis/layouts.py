@@ -6,13 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from detect_eval.dataset import FROM_XYWH, TO_XYWH, Dataset, Images, Role
+from detect_eval.dataset import FROM_XYWH, TO_XYWH, Dataset, Floats, Images, Role, Rows
+from detect_eval.diagnosis.frames import resized_frames
+from detect_eval.errors import InputError
 from detect_eval.formats.assembly import whole_number
-from detect_eval.formats.geometry import LARGEST_FRACTION
+from detect_eval.formats.geometry import FITTING_SHARE, LARGEST_FRACTION, look_normalized
 from detect_eval.formats.options import flag
-from detect_eval.ids import locate_names, without_extension
+from detect_eval.ids import locate, locate_names, without_extension
 
 Change = Callable[[Dataset], Dataset]
+SAMPLED_BOXES = 200
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class BoxReading:
     """How many more boxes must match. One or two can by chance."""
     scales: bool = False
     """Whether it takes the boxes for fractions. Then even one is enough, if it fits closely."""
+    correction: str = ""
+    """What to change in the input, where no option reads it that way."""
+    is_fitted: bool = False
+    """Whether it was fitted to the truth, so that it could move any guess to where objects tend to be."""
+    moves_images: bool = False
 
     def apply(self, truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
         return (
@@ -42,6 +50,7 @@ def box_readings(truth: Dataset, predictions: Dataset) -> Iterator[BoxReading]:
         yield from _other_layouts(predictions, "predictions")
         yield from _other_layouts(truth, "truth")
     name, reading, images = predictions.origin.name, predictions.reading, truth.images
+    yield from _mistakes_in_writing(truth, predictions)
     if "format" in reading.stated:
         return
     if reading.format == "yolo" and reading.normalized and predictions.shapes is None:
@@ -55,7 +64,87 @@ def box_readings(truth: Dataset, predictions: Dataset) -> Iterator[BoxReading]:
         by_stem = locate_names([str(id_) for id_ in images.ids[used].tolist()], images.texts)
         if (by_stem != used).any() and 2 * np.count_nonzero(by_stem >= 0) > len(used):
             cause = f"{name}: these image ids look like the stems of the file names"
-            yield BoxReading(_by_stem, "predictions", cause, "--format ultralytics", "--format coco")
+            yield BoxReading(
+                _by_stem, "predictions", cause, "--format ultralytics", "--format coco", moves_images=True
+            )
+
+
+def corner_readings(truth: Dataset, predictions: Dataset) -> Iterator[BoxReading]:
+    """Corners, for a side whose boxes would all be valid as such. Those of large objects match either way."""
+    sides: dict[Role, Dataset] = {"predictions": predictions, "truth": truth}
+    for role, side in sides.items():
+        if (
+            side.shapes is not None
+            or side.reading.box_format != "xywh"
+            or "box_format" in side.reading.stated
+        ):
+            continue
+        boxes = _sample(side)
+        if np.count_nonzero(boxes[:, 2:] < boxes[:, :2]) <= FITTING_SHARE * len(boxes):
+            change = partial(_reread, layout="xyxy", scale=False)
+            option, cause = flag("box_format", role), f"{side.origin.name}: these boxes look like xyxy"
+            yield BoxReading(change, role, cause, f"{option} xyxy", f"{option} xywh", _is_settled(side))
+
+
+def require_one_unit(truth: Dataset, predictions: Dataset) -> None:
+    """Fractions against pixels. Without image sizes, no matching can show that they would fit."""
+    if truth.normalized or predictions.shapes is not None or not len(truth) or not len(predictions):
+        return
+    in_truth, in_predictions = (look_normalized(_sample(side)) for side in (truth, predictions))
+    role: Role = "truth" if in_truth else "predictions"
+    side, other = (truth, predictions) if in_truth else (predictions, truth)
+    if in_truth == in_predictions or side.reading.normalized or "normalized" in side.reading.stated:
+        return
+    sizes = truth.images.sizes
+    lacks_sizes = sizes is None or np.isnan(sizes[side.image, 0]).mean() > 0.5
+    if lacks_sizes and np.median(_sample(other)[:, 2:]) > 2 * LARGEST_FRACTION:
+        raise InputError(
+            f"{side.origin.name}: these boxes look like normalized coordinates, such as "
+            f"{side.boxes[0].round(4).tolist()}, but those of {other.origin.name} are pixels; pass "
+            f"{flag('normalized', role)} with --images or --image-sizes. To score the input as it is, pass "
+            f"{flag('pixels', role)}."
+        )
+
+
+def _sample(dataset: Dataset) -> Floats:
+    return dataset.boxes[:: len(dataset) // SAMPLED_BOXES + 1]
+
+
+def _is_settled(dataset: Dataset) -> bool:
+    """A format that names no layout of its own says nothing about the boxes."""
+    stated = dataset.reading.stated
+    return "box_format" in stated or ("format" in stated and dataset.reading.format not in ("csv", "text"))
+
+
+def _mistakes_in_writing(truth: Dataset, predictions: Dataset) -> Iterator[BoxReading]:
+    """Common faults of export code, which only a change of the input mends."""
+    name, reading, images = predictions.origin.name, predictions.reading, truth.images
+    mistake = partial(
+        BoxReading,
+        role="predictions",
+        as_written="--normalized" if reading.normalized else "--pixels",
+        is_settled=_is_settled(predictions) or "normalized" in reading.stated | truth.reading.stated,
+        least_gain=5,
+    )
+    if predictions.shapes is None:
+        if reading.box_format:
+            cause = f"{name}: these boxes look like ymin, xmin, ymax, xmax"
+            yield mistake(_y_first, cause=cause, correction="write x before y")
+        for change, look in resized_frames(truth, predictions):
+            correction = "scale them to the truth's images, or correct the image sizes"
+            yield mistake(
+                change, cause=f"{name}: these boxes look like {look}", correction=correction, is_fitted=True
+            )
+    if images.has_ids and images.ids.dtype != object:
+        for shift in (1, -1):
+            yield mistake(
+                partial(_in_other_images, index=locate(images.ids + shift, images.ids)),
+                cause=f"{name}: these image ids look too {'low' if shift > 0 else 'high'} by 1",
+                correction="write the truth's image ids",
+                as_written="",
+                is_settled=True,  # in a video, a detector may merely lag
+                moves_images=True,
+            )
 
 
 def _has_other_numbers_in_names(images: Images) -> bool:
@@ -79,10 +168,7 @@ def _other_layouts(dataset: Dataset, role: Role) -> Iterator[BoxReading]:
         and dataset.images.sizes is not None
         and np.quantile(abs(dataset.boxes), 0.99) <= LARGEST_FRACTION
     )
-    # A format that names no layout of its own says nothing about the boxes.
-    is_settled = "box_format" in reading.stated or (
-        "format" in reading.stated and reading.format not in ("csv", "text")
-    )
+    is_settled = _is_settled(dataset)
     for scale in [False, True] if may_be_fractions else [False]:
         for layout in layouts:
             is_other = layout != reading.box_format
@@ -113,13 +199,31 @@ def _reread(dataset: Dataset, layout: str | None, scale: bool) -> Dataset:
 
 
 def _score_first(dataset: Dataset) -> Dataset:
-    layout, sizes = dataset.reading.box_format or "cxcywh", dataset.images.sizes
-    unit = 1 if dataset.normalized or sizes is None else np.tile(sizes[dataset.image], 2)
+    layout, unit = dataset.reading.box_format or "cxcywh", _unit(dataset)
     numbers = np.column_stack([FROM_XYWH[layout](dataset.boxes) / unit, dataset.scores])
     return replace(dataset, boxes=TO_XYWH[layout](numbers[:, 1:]) * unit, score=numbers[:, 0].copy())
 
 
 def _by_stem(dataset: Dataset) -> Dataset:
     images = dataset.images
-    index = locate_names([str(id_) for id_ in images.ids.tolist()], images.texts)[dataset.image]
-    return replace(dataset, image=np.where(index >= 0, index, dataset.image))
+    return _in_other_images(dataset, locate_names([str(id_) for id_ in images.ids.tolist()], images.texts))
+
+
+def _in_other_images(dataset: Dataset, index: Rows) -> Dataset:
+    image = index[dataset.image]
+    return replace(dataset, image=np.where(image >= 0, image, dataset.image))
+
+
+def _y_first(dataset: Dataset) -> Dataset:
+    """TensorFlow's order."""
+    unit = _unit(dataset)
+    numbers = FROM_XYWH[dataset.reading.box_format or "xywh"](dataset.boxes) / unit
+    return replace(dataset, boxes=TO_XYWH["xyxy"](numbers.take([1, 0, 3, 2], axis=1)) * unit)
+
+
+def _unit(dataset: Dataset) -> Floats | float:
+    """What the numbers as written were multiplied by."""
+    sizes = dataset.images.sizes
+    if dataset.normalized or not dataset.reading.normalized or sizes is None:
+        return 1
+    return np.tile(sizes[dataset.image], 2)

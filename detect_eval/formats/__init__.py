@@ -32,6 +32,7 @@ def read(
     only_images: PathLike | Iterable[Id] | None = None,
     image_labels: PathLike | None = None,
     hierarchy: PathLike | Mapping[str, Any] | None = None,
+    keep_bad_images: bool | None = None,
     task: str | None = None,
     role: Role | None = None,
     truth: Dataset | None = None,
@@ -53,6 +54,7 @@ def read(
         only_images: for ground truth, the names or ids of the images to score, or a file that lists them.
         image_labels: for ground truth, Open Images' CSV of the classes verified as present or absent.
         hierarchy: for ground truth, Open Images' class hierarchy. Objects also count as their ancestors.
+        keep_bad_images: whether an image that is missing or damaged gets an unknown size, and no error.
         task: whose shapes to read, such as "segm". Without it only boxes are read, and an evaluation of
             another task reads the source again.
         role: "truth" or "predictions", for a file that holds both.
@@ -75,6 +77,7 @@ def read(
         only_images,
         image_labels,
         hierarchy,
+        keep_bad_images,
     )
     stated = frozenset(option for option, value in vars(options).items() if value is not None)
     if task is not None:

@@ -12,16 +12,16 @@ _SPELLINGS = {
     "class": "class category label cls classes labels classlabel",
     "name": "name",
     "score": "score confidence conf scores confidencescore probability prob",
-    "left": "xmin x1 left xtl minx x0 bboxleft",
-    "top": "ymin y1 top ytl miny y0 bboxtop",
+    "left": "xmin x1 left xtl minx x0 bboxleft bbleft",
+    "top": "ymin y1 top ytl miny y0 bboxtop bbtop",
     "right": "xmax x2 right xbr maxx",
     "bottom": "ymax y2 bottom ybr maxy",
     "x": "x bboxx boxx",
     "y": "y bboxy boxy",
     "centre x": "cx xc xcenter xcentre centerx centrex",
     "centre y": "cy yc ycenter ycentre centery centrey",
-    "box width": "w bboxw bboxwidth boxw boxwidth",
-    "box height": "h bboxh bboxheight boxh boxheight",
+    "box width": "w bboxw bboxwidth boxw boxwidth bbwidth",
+    "box height": "h bboxh bboxheight boxh boxheight bbheight",
     "width": "width",
     "height": "height",
     "image width": "imagewidth imgwidth imgw imagew",
@@ -33,6 +33,7 @@ _SPELLINGS = {
     "ignore": "difficult ignore",
 }
 _MEANING = {spelling: meaning for meaning, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_SUMMARIES = {"total", "totals", "grandtotal", "subtotal", "sum", "mean", "average"}
 
 Header = dict[str, int]
 """The index of the column with each meaning."""
@@ -41,6 +42,15 @@ Header = dict[str, int]
 def simplified(name: object) -> str:
     """Without case, punctuation or a unit in brackets."""
     return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", str(name)[:100].lower())
+
+
+def is_summary(cell: object) -> bool:
+    """Whether this, in place of an image's name, starts a spreadsheet's row of totals."""
+    return simplified(cell) in _SUMMARIES
+
+
+def columns_meaning(meaning: str, names: Sequence[object]) -> list[int]:
+    return [index for index, name in enumerate(names) if _MEANING.get(simplified(name)) == meaning]
 
 
 def find_header(names: Sequence[object]) -> Header:

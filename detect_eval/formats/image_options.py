@@ -11,25 +11,34 @@ from detect_eval.dataset import Dataset, Images, Rows
 from detect_eval.errors import InputError, show, show_some
 from detect_eval.formats.assembly import LONGEST_IMAGE_SIDE, image_sizes, named_images
 from detect_eval.formats.files import files_under
-from detect_eval.formats.headers import find_header
+from detect_eval.formats.headers import find_header, is_summary
 from detect_eval.formats.image_headers import measure
 from detect_eval.formats.options import Options
 from detect_eval.formats.side_files import called, cells_of, content_of
-from detect_eval.ids import AMBIGUOUS, as_id, id_array, locate, locate_images, locate_names, without_extension
+from detect_eval.ids import (
+    AMBIGUOUS,
+    UNKNOWN,
+    as_id,
+    id_array,
+    locate,
+    locate_images,
+    locate_names,
+    without_extension,
+)
 
 
 def apply(dataset: Dataset, options: Options) -> Dataset:
     is_truth = options.role != "predictions"
     if options.image_sizes is not None:
         known = _stated_sizes(options.image_sizes)
-        dataset = with_images(dataset, known, called(options.image_sizes, "image_sizes"), is_truth)
+        dataset = with_images(dataset, known, called(options.image_sizes, "image_sizes"), is_truth, options)
     elif options.images is not None:
         folder = Path(options.images)
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder. Give --images the folder that holds the images.")
         sizes = dataset.images.sizes
         if not dataset.images.listed or sizes is None or np.isnan(sizes).any():
-            dataset = with_images(dataset, images_in(folder), folder, is_truth)
+            dataset = with_images(dataset, images_in(folder), folder, is_truth, options)
     if options.image_labels is not None:
         from detect_eval.formats.image_labels import with_image_labels
 
@@ -41,7 +50,9 @@ def images_in(folder: Path) -> Images:
     return named_images([name for name in files_under(folder) if without_extension(name) != name])
 
 
-def with_images(dataset: Dataset, known: Images, source: str | Path, as_image_set: bool) -> Dataset:
+def with_images(
+    dataset: Dataset, known: Images, source: str | Path, as_image_set: bool, options: Options
+) -> Dataset:
     """With the sizes that it lacks, and if it has no list of images and `as_image_set`, with the known ones.
 
     Where `known` has no sizes, `source` is the folder whose files give them.
@@ -49,6 +60,9 @@ def with_images(dataset: Dataset, known: Images, source: str | Path, as_image_se
     own = dataset.images
     index = locate_images(own, known)
     as_image_set &= not own.listed
+    if as_image_set and options.keep_bad_images and known.sizes is None and (index == UNKNOWN).any():
+        known = named_images([*known.texts, *own[index == UNKNOWN].texts])
+        index = locate_images(own, known)
     if as_image_set and (index < 0).any():
         stray = int(np.argmax(index < 0))
         cause = "could be several images" if index[stray] == AMBIGUOUS else "is not among the images"
@@ -70,9 +84,8 @@ def with_images(dataset: Dataset, known: Images, source: str | Path, as_image_se
         index = np.arange(len(own), dtype=np.int32)
     lacking = np.flatnonzero(np.isnan(sizes[:, 0]) & (index >= 0))
     found = known[index[lacking]]
-    sizes[lacking] = (
-        measure(Path(source), found.texts, dataset.normalized) if found.sizes is None else found.sizes
-    )
+    are_needed = dataset.normalized and not options.keep_bad_images
+    sizes[lacking] = measure(Path(source), found.texts, are_needed) if found.sizes is None else found.sizes
     return replace(dataset, images=replace(own, sizes=sizes))
 
 
@@ -82,7 +95,8 @@ def _stated_sizes(option: Any) -> Images:
     if isinstance(content, Mapping) and isinstance(content.get("images"), list):
         content = content["images"]
     if is_text:
-        content = _size_rows([cells for line in content if any(cells := cells_of(line))])
+        rows = (cells for line in content if any(cells := cells_of(line)))
+        content = _size_rows([cells for cells in rows if not is_summary(next(filter(None, cells)))])
     elif isinstance(content, list) and all(isinstance(entry, Mapping) for entry in content):
         keys = ("file_name", "filename", "name", "image", "id")
         content = [(next((entry[key] for key in keys if key in entry), None), entry) for entry in content]
@@ -138,10 +152,16 @@ def _only(dataset: Dataset, option: Any) -> Dataset:
             f"{dataset.origin.name} ({show_some(images.texts, 3)}). Remove it"
             + ("." if images.listed else ", or if it has no objects, list it with --images or --image-sizes.")
         )
-    chosen = np.unique(index).astype(np.int32)
+    return with_only(dataset, np.unique(index).astype(np.int32))
+
+
+def with_only(dataset: Dataset, chosen: Rows) -> Dataset:
+    """A subset of the images, which remembers the others so that their predictions can be left out."""
+    images = dataset.images
     place = np.full(len(images), -1, np.int32)
     place[chosen] = np.arange(len(chosen))
     kept = dataset[place[dataset.image] >= 0]
-    return replace(
-        kept, images=replace(images[chosen], whole=images, whole_row=chosen), image=place[kept.image]
-    )
+    subset = images[chosen]
+    if images.whole is None:
+        subset = replace(subset, whole=images, whole_row=chosen)
+    return replace(kept, images=subset, image=place[kept.image])

@@ -33,6 +33,7 @@ class Options:
     only_images: PathLike | Iterable[Id] | None = None
     image_labels: PathLike | None = None
     hierarchy: PathLike | Mapping[str, Any] | None = None
+    keep_bad_images: bool | None = None
     task: str | None = None
     role: Role | None = None
     truth: Dataset | None = None

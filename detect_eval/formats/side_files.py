@@ -82,7 +82,8 @@ def read_names(option: Any) -> tuple[dict[Id, str], bool]:
     ):
         content = dict(map(cells_of, content))
     elif is_text:
-        content = [line for line in content if line]
+        lines = [line for line in content if line]
+        content = _numbered(lines) or lines
     if isinstance(content, str) or not hasattr(content, "__iter__"):
         raise InputError(
             f"{where}: the names are {show(content)}. Give a list, or a mapping from ids to names."
@@ -95,6 +96,15 @@ def read_names(option: Any) -> tuple[dict[Id, str], bool]:
     if not names:
         raise InputError(f"{where} holds no class names. List them, from class 0 on.")
     return names, not isinstance(content, Mapping)
+
+
+def _numbered(lines: list[str]) -> dict[str, str] | None:
+    """Lines such as "0: cat". With only a space they must count from 0, since "1 euro" may be a name."""
+    found = [match for line in lines if (match := re.fullmatch(r"(\d+)( *[:,\t]\s*| +)(\D.*)", line))]
+    names = {match[1]: match[3] for match in found}
+    counts_up = list(names) == [str(at) for at in range(len(lines))]
+    is_evident = counts_up or all(match[2].strip(" ") for match in found)
+    return names if is_evident and len(set(names.values())) == len(lines) else None
 
 
 def read_class_map(option: Any) -> dict[Id, Id]:

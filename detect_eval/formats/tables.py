@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +13,15 @@ from detect_eval.dataset import Classes, Dataset, Floats, Images, Origin, Rows
 from detect_eval.errors import InputError, show, show_some
 from detect_eval.formats import assembly
 from detect_eval.formats.completion import complete
-from detect_eval.formats.headers import Header, box_columns, find_header, has_more_corners, simplified
+from detect_eval.formats.headers import (
+    Header,
+    box_columns,
+    columns_meaning,
+    find_header,
+    has_more_corners,
+    is_summary,
+    simplified,
+)
 from detect_eval.formats.numerals import doubtful_thousands, parse_numbers
 from detect_eval.formats.options import Options
 from detect_eval.ids import id_array
@@ -58,13 +67,21 @@ def read_table(
     header = checked_header(names, origin.name, options)
     layout, box_at = box_columns(header) or (None, [])
     cells = {meaning: column(index) for meaning, index in header.items()}
-    images, image = _images(cells, origin, takes_size=header.get("width") not in box_at)
     box_cells = [column(index) for index in box_at]
 
-    is_background = np.ones(len(image), bool)
+    image_cells = cells["image name" if "image name" in cells else "image id"]
+    is_background = np.ones(len(image_cells), bool)
     for values in [*(cells[key] for key in ("class", "class id", "class name") if key in cells), *box_cells]:
         if is_background.any():
             is_background &= _is_blank(values)
+    if totals := [row for row in np.flatnonzero(is_background).tolist() if is_summary(image_cells[row])]:
+        kept = np.delete(np.arange(len(image_cells)), totals)
+        origin = origin.of_rows(kept, len(image_cells))
+        return read_table(names, lambda index: column(index)[kept], origin, options, normalized)
+    images, image = _images(cells, origin, takes_size=header.get("width") not in box_at)
+    for meaning in ("class", "class id", "class name"):
+        if doubt := _rival_columns(meaning, names, column, origin):
+            raise InputError(doubt)
     if is_background.any():
         rows = ~is_background
         origin, image = origin.of_rows(rows, len(rows)), image[rows]
@@ -79,6 +96,8 @@ def read_table(
         score, unfit = assembly.scores_of(cells.get("score", []), origin)
     else:
         score, unfit = None, assembly.lacking_scores(origin.name, 'Add a column called "score"')
+    if doubt := _rival_columns("score", names, column, origin):
+        unfit["predictions"] = doubt
     extras: dict[str, Any] = {}
     try:
         extras = {key: assembly.flags(cells[key], origin, key) for key in ("crowd", "ignore") if key in cells}
@@ -92,6 +111,22 @@ def read_table(
     dataset = Dataset(origin, images, classes, image, label, boxes, score, unfit=unfit, **extras)
     # Tools disagree on whether a bare x and y are the corner or the centre.
     return complete(dataset, options, layout, normalized, "guess" if header.get("x") in box_at else "default")
+
+
+def _rival_columns(
+    meaning: str, names: Sequence[object], column: Callable[[int], Cells], origin: Origin
+) -> str | None:
+    """A message if two columns could each give this, and would not give the same result."""
+    for pair in pairwise(columns_meaning(meaning, names)):
+        first, second = (list(map(str, column(index).tolist())) for index in pair)
+        if meaning == "score":
+            agree = first == second
+        else:  # such as an id and its name
+            agree = len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True)))
+        if not agree:
+            both = " and ".join(show(names[index]) for index in pair)
+            return f"{origin.name}: the columns {both} could each be the {meaning}. Rename or remove one."
+    return None
 
 
 def _is_blank(cells: Cells) -> NDArray[np.bool_]:

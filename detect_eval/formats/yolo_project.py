@@ -109,7 +109,7 @@ class Project:
             images = self.image_list or images_in(self.image_folder)
             if len(images):
                 is_image_set = bool(self.settings) and options.role != "predictions"
-                dataset = with_images(dataset, images, self.image_folder, is_image_set)
+                dataset = with_images(dataset, images, self.image_folder, is_image_set, options)
         if self.names_file is None or options.names is not None or (options.class_offset or 0) < 0:
             return dataset
         try:

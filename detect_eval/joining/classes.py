@@ -73,6 +73,8 @@ def share_classes(truth: Dataset, predictions: Dataset) -> tuple[Dataset, Datase
         keys = (
             keys if "names" in reading.stated else [(id_, None) for id_, _ in keys]
         )  # an offset is about ids
+    if _are_names(predictions.classes, known):
+        keys = [(id_, str(id_)) for id_, _ in keys]
     if reading.class_map is not None:
         keys = _through_map(keys, reading.class_map, predictions.origin.name)
     place = {key: at for at, key in enumerate(dict.fromkeys(keys))}
@@ -88,6 +90,16 @@ def share_classes(truth: Dataset, predictions: Dataset) -> tuple[Dataset, Datase
     by_name = truth.classes.names is not None and any(name for _, name in keys)
     reading = replace(reading, class_map=None, paired_by_name=by_name)  # the map is spent
     return replace(truth, classes=known), replace(predictions, classes=known, label=label, reading=reading)
+
+
+def _are_names(classes: Classes, known: Classes) -> bool:
+    """Whether the truth's names were written in place of its ids."""
+    ids = classes.ids.tolist()
+    if classes.names is not None or known.names is None or not all(isinstance(id_, str) for id_ in ids):
+        return False
+    return not set(ids).isdisjoint(known.names.tolist()) and bool(
+        (locate(classes.ids, known.ids) == UNKNOWN).all()
+    )
 
 
 def simplified_name(name: str) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from detect_eval.cli.overwriting import refuse_overwriting
 from detect_eval.cli.reading import FormatOptions, ImageOptions, TruthOptions
 from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, plural
@@ -39,6 +40,7 @@ def run(
     """Write boxes and shapes in any format as COCO JSON."""
     from detect_eval.formats import coco_writer
 
+    refuse_overwriting(out, reading, filter(None, [source, truth]))
     keywords, image_keywords = reading.format_keywords(), reading.image_keywords()
     truth_keywords = reading.format_keywords("truth_")
     if truth is None:
@@ -56,9 +58,6 @@ def run(
         raise lacking_size(dataset)
     if task not in (None, "bbox") and len(dataset):
         dataset = _measured(dataset, str(task))
-    given = [Path(path) for path in (source, truth, *vars(reading).values()) if isinstance(path, str | Path)]
-    if out.exists() and any(path.exists() and _holds(path, out) for path in given):
-        raise InputError(f"{out} is an input, or lies among the inputs. Choose another --out.")
 
     with replacing(out) as path, path.open("w", encoding="ascii") as file:
         if truth is not None or (
@@ -80,7 +79,3 @@ def _measured(dataset: Dataset, task: str) -> Dataset:
     measured = prepare(*((nothing, dataset) if side else (dataset, nothing)), task, sigmas=sigmas)[side]
     boxes = np.where(np.isnan(dataset.boxes), measured.boxes, dataset.boxes)
     return replace(dataset, boxes=boxes, stated_area=measured.area)
-
-
-def _holds(source: Path, file: Path) -> bool:
-    return any(map(source.samefile, [file, *file.resolve().parents]))

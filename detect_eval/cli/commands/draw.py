@@ -1,5 +1,4 @@
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +10,7 @@ from detect_eval.cli.models import named_models
 from detect_eval.cli.options import AsJson, Predictions, Score, Truth
 from detect_eval.cli.terminal import print_error, print_json, print_table
 from detect_eval.dataset import Dataset
-from detect_eval.errors import InputError, plural, show_some
+from detect_eval.errors import InputError, plural, show, show_some
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.error_types import ERROR_TYPES
 from detect_eval.output import printable
@@ -82,7 +81,7 @@ def run(
         )
     look = Look(size, labels, legend or ("below" if other else "inside"))
     choice = Choice(wanted.label, wanted.error, wanted.cell)
-    results, fault = _evaluated(inputs, truth, named_models([predictions, *filter(None, [other])]))
+    results, left_out = _evaluated(inputs, truth, named_models([predictions, *filter(None, [other])]))
     models = {
         name: scenes_of(result, inputs.first_iou, "best" if score is None else score)
         for name, result in results.items()
@@ -96,9 +95,9 @@ def run(
         written = writer.pictures(models, choice, look, only=only, worst=wanted.worst, as_png=png)
 
     notices = []
-    if fault:
-        notices.append("Only the images that the ground truth names were used, since the folder is faulty.")
-        written.problems.extend([] if written.problems else [fault])
+    if left_out:
+        notices.append("Images that are missing or damaged were left out of the scores too.")
+        written.problems.extend(left_out)
     if unnamed := undrawable_classes(first.truth.classes):
         notices.append(
             f"No installed font can draw {show_some(unnamed)}, so labels give the id. Install Noto fonts."
@@ -122,24 +121,27 @@ def run(
         raise typer.Exit(SOME_IMAGES_FAILED)
 
 
-def _evaluated(
-    inputs: Inputs, truth: str, models: dict[str, str]
-) -> tuple[dict[str, Evaluation], str | None]:
-    """Text formats take their images from the folder, and one bad image there must not stop the others.
+def _evaluated(inputs: Inputs, truth: str, models: dict[str, str]) -> tuple[dict[str, Evaluation], list[str]]:
+    """Text formats take their sizes from the folder, and one bad image there must not stop the others.
 
-    Returns the results, and what was wrong with the folder if they were made without it.
+    Returns the results, and a line for each image that they had to leave out.
     """
+    from detect_eval.formats.image_options import with_only
 
     def results(objects: Dataset) -> dict[str, Evaluation]:
         return {name: inputs.evaluate(objects, path) for name, path in models.items()}
 
     try:
-        objects = inputs.read_truth(truth)
-    except InputError as fault:
-        with suppress(InputError):
-            return results(replace(inputs, images=None).read_truth(truth)), str(fault)
-        raise
-    return results(objects), None
+        return results(inputs.read_truth(truth)), []
+    except InputError:
+        objects = inputs.read_truth(truth, keep_bad_images=True)
+        sizes = objects.images.sizes
+        if sizes is None or (is_bad := np.isnan(sizes[:, 0])).all() or not is_bad.any():
+            raise
+    return results(with_only(objects, np.flatnonzero(~is_bad).astype(np.int32)).in_pixels()), [
+        f"{show(name)} is damaged or not in {inputs.images}. Add or replace it."
+        for name in objects.images[is_bad].texts
+    ]
 
 
 def _settings(scenes: "Scenes") -> dict[str, Any]:

@@ -71,7 +71,10 @@ def _order(rows: TextRows, count: int, options: Options) -> tuple[list[int], int
             order: min(misfits(boxes, layout, 1) for layout in layouts) for order, boxes in orders.items()
         }
         is_last = only_fit(counts, len(numbers)) == "last"
+    elif look_normalized(numbers[:, 1:]):  # after a score in percent
+        is_last = False
     else:
-        is_fraction = (numbers >= 0) & (numbers <= 1)
-        is_last = bool(is_fraction[:, 4].all() and not is_fraction[:, 0].all())
+        ends = numbers[:, 0], numbers[:, 4]
+        fits = [[bool(((end >= 0) & (end <= highest)).all()) for end in ends] for highest in (1, 100)]
+        is_last = next((not first for first, last in fits if first or last), False)
     return ([0, 1, 2, 3], 4) if is_last else ([1, 2, 3, 4], 0)

@@ -30,10 +30,14 @@ def read(files: Files, options: Options) -> Dataset:
         size = root.find("size")
         width, height = (None, None) if size is None else (size.findtext("width"), size.findtext("height"))
         found.add_image(path, image_name(stem, written), width, height, written)
-        for number, entry in enumerate(root.findall("object"), 1):
-            if (box := entry.find("bndbox")) is None:
-                raise InputError(f"{path}: object {number} has no <bndbox>. Give it one, or remove it.")
-            text = box.findtext
+        for number, entry in enumerate(root.iter("object"), 1):
+            if entry.findtext("deleted") == "1":  # as the LabelMe website keeps them
+                continue
+            if len(boxes := entry.findall("bndbox")) != 1:
+                raise InputError(
+                    f"{path}: object {number} has {len(boxes) or 'no'} <bndbox>. Give each object one."
+                )
+            text = boxes[0].findtext
             corners = text("xmin"), text("ymin"), text("xmax"), text("ymax")
             score = entry.findtext("score") or entry.findtext("confidence")
             found.add_box(number, entry.findtext("name"), corners, score, entry.findtext("difficult"))

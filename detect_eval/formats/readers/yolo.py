@@ -35,15 +35,12 @@ def read(files: Files, options: Options) -> Dataset:
         from detect_eval.formats.readers import text
 
         return text.from_rows(rows, options)
+    _refuse_track_ids(rows, options)
     layout = options.box_format or "cxcywh"
     boxes, scores, shapes, joints, notes = split_rows(rows, layout, project.skeleton, options)
     dataset = rows.dataset(boxes, scores, "last on its line (save_conf=True)")
-    if options.normalized is None and len(boxes) and np.median(abs(boxes).max(axis=1)) > LARGEST_FRACTION:
-        raise dataset.origin.error(
-            np.argmax(abs(boxes).max(axis=1) > LARGEST_FRACTION),
-            f"YOLO's coordinates run from 0 to 1, and these do not. "
-            f"If they are pixels, pass {options.flag('pixels')}.",
-        )
+    if options.normalized is None and boxes.max(initial=0) > LARGEST_FRACTION:
+        _refuse_pixels(dataset, options)
     dataset = replace(
         dataset,
         normalized=options.normalized is not False,
@@ -52,6 +49,31 @@ def read(files: Files, options: Options) -> Dataset:
         notes=notes,
     )
     return complete(project.applied_to(dataset, options), options, layout, True)
+
+
+def _refuse_pixels(dataset: Dataset, options: Options) -> None:
+    cause = "YOLO's coordinates run from 0 to 1, and these do not."
+    is_large = dataset.boxes > LARGEST_FRACTION
+    if is_large.any(axis=1).mean() > 0.5:
+        remedy = f"If they are pixels, pass {options.flag('pixels')}."
+        raise dataset.origin.error(np.argmax(is_large.any(axis=1)), f"{cause} {remedy}")
+    if is_large.all(axis=1).any():  # no box that merely reaches past its image
+        remedy = f"Write every row in one unit, or pass {options.flag('normalized')} to score it as it is."
+        raise dataset.origin.error(np.argmax(is_large.all(axis=1)), f"{cause} {remedy}")
+
+
+def _refuse_track_ids(rows: TextRows, options: Options) -> None:
+    """After a box, an id would pass for a score, and after a box and a score for a triangle's last corner."""
+    if options.format is not None or not (is_longer := np.isin(rows.counts, (5, 6))).any():
+        return
+    last = rows.numbers[(rows.starts + rows.counts - 1)[is_longer]]
+    is_odd = last.max() > 1 or (len(last) > 2 and (rows.counts == 6).all())
+    if is_odd and (last == last.round()).all():
+        raise rows.origin.error(
+            np.argmax(is_longer),
+            "each such row ends in a whole number, like a track id. Remove that column, or if it is a score "
+            f"or a corner, pass {options.flag('format')} yolo.",
+        )
 
 
 def _is_yolo(rows: TextRows, project: Project, options: Options) -> bool:
@@ -63,7 +85,7 @@ def _is_yolo(rows: TextRows, project: Project, options: Options) -> bool:
         return True
     from detect_eval.formats.readers import text
 
-    if text.has_header(rows) or np.median(abs(numbers).max(axis=1)) > LARGEST_FRACTION:
+    if text.has_header(rows) or np.median(abs(numbers[:, :4]).max(axis=1)) > LARGEST_FRACTION:
         return False
     own = options.box_format or "cxcywh"
     counts = {"yolo": misfits(numbers[:, :4], own, 1)}

@@ -13,7 +13,7 @@ import numpy as np
 from detect_eval.dataset import Dataset, Floats, Id, Images, Rows
 from detect_eval.evaluation import Evaluation
 from detect_eval.grouping import group_rows
-from detect_eval.ids import as_id, without_extension
+from detect_eval.ids import as_id
 from detect_eval.lookup import find_image
 from detect_eval.metrics import selection
 from detect_eval.metrics.error_types import BACKGROUND_IOU, error_names, nearness
@@ -120,9 +120,6 @@ class Scenes:
     def find(self, image_id: Id) -> int:
         """The index of the image with that id or file name."""
         key = as_id(image_id)
-        if key not in self._index and isinstance(key, str) and not self.truth.images.has_ids:
-            stem = as_id(without_extension(key))  # a label file does not tell its image's extension
-            key = stem if stem in self._index else key
         return self._index[key] if key in self._index else find_image(self.truth.images, image_id)
 
     @cached_property
