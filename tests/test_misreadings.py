@@ -136,3 +136,17 @@ def test_names_in_place_of_category_ids():
     truth, columns = scene()
     named = [row | {"category_id": f"class {row['category_id']}"} for row in records(columns)]
     assert de.evaluate(truth, named).metrics["AP"] == de.evaluate(truth, columns).metrics["AP"]
+
+
+@pytest.mark.parametrize("amount", [0.55, 0.7, 1.3, 1.5, 1.9])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_detector_with_a_constant_bias_is_scored(seed, amount):
+    for truth, columns in (large_objects(noise=seed), scene(seed, objects=60, images=30)):
+        boxes = columns["bbox"]
+        for biased in (
+            boxes * [1, 1, amount, amount],
+            boxes + np.array([40, 40, 0, 0]) * amount,
+            boxes + np.array([0, 0, 40, 40]) * amount,
+            np.tile([200, 200, 300, 300], (len(boxes), 1)),
+        ):
+            assert de.evaluate(truth, columns | {"bbox": biased}).metrics["AP"] < 0.9

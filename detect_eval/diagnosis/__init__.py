@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.dataset import Dataset
+from detect_eval.diagnosis.bias import is_bias
 from detect_eval.diagnosis.classes import ClassReading, class_readings
 from detect_eval.diagnosis.layouts import AS_WRITTEN, BoxReading, box_readings, corner_readings
 from detect_eval.matching import Matcher, Pairs
@@ -21,7 +22,7 @@ GOOD_AP50 = 0.45
 """At or above this, no other reading could score enough more to be evident."""
 LEAST_AP50, LEAST_FACTOR = 0.1, 2
 CERTAIN_AP50, CLOSE_IOU = 0.7, 0.85
-STRICT_IOU = 0.75
+STRICT_IOU, STRICT_FACTOR = 0.75, 1.5
 SAMPLE_OBJECTS = 600
 
 Scorer = Callable[[Dataset, Dataset], float]
@@ -77,8 +78,7 @@ def diagnose(matcher: Matcher, ap50: float, score: Scorer, strict: Scorer | None
     if not ap50 >= GOOD_AP50 and (found := _evident(matcher, box_readings, 0.5, score, ap50)):
         return _finding(found, f"AP50 would be {found.better:.2f}, not {found.written:.2f}")
     corners = list(corner_readings(truth, predictions))
-    found = _evident(matcher, lambda *_: corners, STRICT_IOU, strict, nan) if strict and corners else None
-    if found and _beats_shrinking(truth, predictions, found.candidate.boxes):
+    if strict and corners and (found := _evident(matcher, lambda *_: corners, STRICT_IOU, strict, nan)):
         better, written = score(*found.candidate.apply(truth, predictions)), score(truth, predictions)
         return _finding(
             found,
@@ -98,13 +98,13 @@ def _evident(
     candidate = _best_candidate(matcher, images[::step], objects, readings, iou)
     if candidate and step > 1:
         candidate = _best_candidate(matcher, images, objects, readings, iou)
-    if candidate is None:
+    if candidate is None or _is_bias(truth, predictions, candidate.boxes, iou):
         return None
 
     written = score(truth, predictions) if isnan(written) else written
     truth, predictions = candidate.apply(truth, predictions)
     better = score(truth, predictions)
-    if not better >= max(LEAST_AP50, LEAST_FACTOR * written):
+    if not better >= max(LEAST_AP50, (STRICT_FACTOR if iou == STRICT_IOU else LEAST_FACTOR) * written):
         return None
     if (better < CERTAIN_AP50 and len(images) > 1) or candidate.boxes.is_fitted:
         # A detector that knows only where objects tend to be does as well on the wrong images.
@@ -115,17 +115,19 @@ def _evident(
     return _Evidence(candidate, better, written)
 
 
-def _beats_shrinking(truth: Dataset, predictions: Dataset, reading: BoxReading) -> bool:
-    """Boxes that are merely too large also fit better as corners, but one factor explains them as well."""
+def _is_bias(truth: Dataset, predictions: Dataset, reading: BoxReading, iou: float) -> bool:
+    if reading is AS_WRITTEN or reading.scales or reading.moves_images:
+        return False
     truth = truth[~truth.is_crowd]
     reread = reading.apply(truth, predictions)
     pairs = _pairs(*reread, 0.5)
-
-    def spread(first: Dataset, second: Dataset) -> float:
-        ratios = second.boxes[pairs.prediction, 2:] / first.boxes[pairs.object, 2:]
-        return float(np.mean(abs(ratios / np.median(ratios, axis=0) - 1)))
-
-    return spread(*reread) < spread(truth, predictions)
+    before, after = (
+        (first.boxes[pairs.object], second.boxes[pairs.prediction])
+        for first, second in [(truth, predictions), reread]
+    )
+    # Boxes that already match, or a reading that was fitted, get no benefit of the doubt.
+    needs_margin = iou != STRICT_IOU and not reading.is_fitted
+    return is_bias(before, after, needs_margin=needs_margin, is_proportional=reading.moves_by_half)
 
 
 def _pairs(truth: Dataset, predictions: Dataset, iou: float) -> Pairs:

@@ -35,6 +35,8 @@ class BoxReading:
     is_fitted: bool = False
     """Whether it was fitted to the truth, so that it could move any guess to where objects tend to be."""
     moves_images: bool = False
+    moves_by_half: bool = False
+    """Whether it takes the corner for the centre, or the reverse."""
 
     def apply(self, truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
         return (
@@ -182,10 +184,19 @@ def _other_layouts(dataset: Dataset, role: Role) -> Iterator[BoxReading]:
                 ] * scale
                 look = f"normalized {layout or 'coordinates'}" if scale else layout
                 # Any box that is off by half its size fits as a centre, so that needs more evidence.
-                least_gain = 5 if {layout, reading.box_format} == {"xywh", "cxcywh"} and not scale else 3
+                by_half = {layout, reading.box_format} == {"xywh", "cxcywh"}
+                least_gain = 5 if by_half and not scale else 3
                 cause = f"{dataset.origin.name}: these boxes look like {look}"
                 yield BoxReading(
-                    change, role, cause, " ".join(remedy), " ".join(kept), is_settled, least_gain, scale
+                    change,
+                    role,
+                    cause,
+                    " ".join(remedy),
+                    " ".join(kept),
+                    is_settled,
+                    least_gain,
+                    scale,
+                    moves_by_half=by_half,
                 )
 
 
