@@ -16,8 +16,9 @@ FLAGS = (
 )
 
 BUILD = "build/checked" if CHECKED else "build"
-# Cython's own support code, compiled once and not into every kernel.
-SHARED = "detect_eval.kernels._shared"
+# Cython's own support code, compiled once and not into every kernel. It also enters sys.modules
+# under its last name alone, so that name must be unique.
+SHARED = "detect_eval.kernels._detect_eval_cython"
 
 sources = {
     ".".join(path.with_suffix("").parts): [path.as_posix()]

@@ -29,7 +29,7 @@ class _Cells:
 
     @classmethod
     def of(cls, dataset: Dataset, rows: Rows) -> "_Cells":
-        cell = dataset.label[rows] * np.int64(len(dataset.images)) + dataset.image[rows]
+        cell = dataset.label[rows].astype(np.int64) * len(dataset.images) + dataset.image[rows]
         order = np.argsort(cell, kind="stable")
         return cls(rows[order], cell[order])
 
@@ -123,7 +123,7 @@ class Run:
         images, categories, ranges = params.imgIds, class_axis(params), params.areaRng
         # Predictions past the cap count here: a cap of 0 leaves records without any.
         cells = np.union1d(
-            objects.cell, self.predictions.label * np.int64(len(images)) + self.predictions.image
+            objects.cell, self.predictions.label.astype(np.int64) * len(images) + self.predictions.image
         )
         labels, places = (part.tolist() for part in np.divmod(cells, max(len(images), 1)))
         layout = list(zip(labels, places, objects.spans(cells), predictions.spans(cells), strict=True))
