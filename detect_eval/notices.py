@@ -236,6 +236,18 @@ def _negative_sizes(outcomes: Outcomes, protocol: Protocol) -> str | None:
     )
 
 
+def _areas_without_pixels(outcomes: Outcomes, protocol: Protocol) -> str | None:
+    truth = outcomes.truth
+    if truth.stated_area is None or len(protocol.sizes) == 1 or not len(truth) or truth.area.max() > 1:
+        return None
+    if not (truth.boxes[:, 2:].prod(axis=1) > protocol.sizes[1].high).any():
+        return None
+    return (
+        f"No area in {truth.origin.name} is above 1, so every object counts as the smallest size. "
+        "Write areas in square pixels, or leave them out."
+    )
+
+
 def _beyond_every_size(outcomes: Outcomes, protocol: Protocol) -> str | None:
     largest = protocol.sizes[0].high
     objects, predictions = (
@@ -266,6 +278,7 @@ _CHECKS: list[Callable[[Outcomes, Protocol], str | None]] = [
     _similar_class_names,
     classes_without_truth,
     _negative_sizes,
+    _areas_without_pixels,
     _beyond_every_size,
 ]
 

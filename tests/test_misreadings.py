@@ -150,3 +150,10 @@ def test_a_detector_with_a_constant_bias_is_scored(seed, amount):
             np.tile([200, 200, 300, 300], (len(boxes), 1)),
         ):
             assert de.evaluate(truth, columns | {"bbox": biased}).metrics["AP"] < 0.9
+
+
+def test_areas_as_fractions():
+    truth, columns = scene()
+    for entry in truth["annotations"]:
+        entry["area"] = entry["bbox"][2] * entry["bbox"][3] / (640 * 480)
+    assert "No area" in de.evaluate(truth, columns).notices[0]

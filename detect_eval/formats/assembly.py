@@ -195,9 +195,10 @@ class Collector:
         score: Any = None,
         ignore: Any = None,
         outline: Outline | None = None,
+        crowd: Any = None,
     ) -> None:
         """Corners may still be text. `number` is the shape's place in the last image, from 1."""
-        self._cells += (len(self._images) - 1, number, label, score, ignore)
+        self._cells += (len(self._images) - 1, number, label, score, ignore, crowd)
         self._corners += corners
         if self.wants_outlines and outline:
             self._outlines.append(outline)
@@ -205,7 +206,7 @@ class Collector:
     def dataset(self) -> Dataset:
         """With the boxes as corners."""
         places, names, aliases = zip(*self._images, strict=True) if self._images else [()] * 3
-        image, numbers, labels, scores, ignore = (self._cells[at::5] for at in range(5))
+        image, numbers, labels, scores, ignore, crowd = (self._cells[at::6] for at in range(6))
         first: dict[str, int] = {}
         for at, name in enumerate(names):
             if first.setdefault(name, at) != at:
@@ -239,6 +240,7 @@ class Collector:
             label,
             finite(corners.reshape(-1, 4), origin, "box"),
             score,
+            crowd=flags(crowd, origin, "is_crowd") if any(crowd) else None,
             ignore=flags(ignore, origin, "difficult") if any(ignore) else None,
             unfit=unfit,
             notes=(f"{self.name}: left out {total} without a box: {left_out}.",) if left_out else (),

@@ -34,6 +34,7 @@ _SPELLINGS = {
 }
 _MEANING = {spelling: meaning for meaning, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _SUMMARIES = {"total", "totals", "grandtotal", "subtotal", "sum", "mean", "average"}
+_PARTS_OF_AN_IMAGE = re.compile(r"(video|clip|camera|folder|frame|page|slice)(id|idx|index|name|number|no)?")
 
 Header = dict[str, int]
 """The index of the column with each meaning."""
@@ -47,6 +48,11 @@ def simplified(name: object) -> str:
 def is_summary(cell: object) -> bool:
     """Whether this, in place of an image's name, starts a spreadsheet's row of totals."""
     return simplified(cell) in _SUMMARIES
+
+
+def columns_within_images(names: Sequence[object]) -> list[int]:
+    """Those such as a video or a frame, in which the rows of one image cannot differ."""
+    return [index for index, name in enumerate(names) if _PARTS_OF_AN_IMAGE.fullmatch(simplified(name))]
 
 
 def columns_meaning(meaning: str, names: Sequence[object]) -> list[int]:

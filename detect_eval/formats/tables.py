@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.dataset import Classes, Dataset, Floats, Images, Origin, Rows
+from detect_eval.dataset import Classes, Dataset, Floats, Id, Images, Origin, Rows
 from detect_eval.errors import InputError, show, show_some
 from detect_eval.formats import assembly
 from detect_eval.formats.completion import complete
@@ -17,6 +18,7 @@ from detect_eval.formats.headers import (
     Header,
     box_columns,
     columns_meaning,
+    columns_within_images,
     find_header,
     has_more_corners,
     is_summary,
@@ -69,7 +71,8 @@ def read_table(
     cells = {meaning: column(index) for meaning, index in header.items()}
     box_cells = [column(index) for index in box_at]
 
-    image_cells = cells["image name" if "image name" in cells else "image id"]
+    image_key = "image name" if "image name" in cells else "image id"
+    image_cells, image_at = cells[image_key], header[image_key]
     is_background = np.ones(len(image_cells), bool)
     for values in [*(cells[key] for key in ("class", "class id", "class name") if key in cells), *box_cells]:
         if is_background.any():
@@ -79,6 +82,13 @@ def read_table(
         origin = origin.of_rows(kept, len(image_cells))
         return read_table(names, lambda index: column(index)[kept], origin, options, normalized)
     images, image = _images(cells, origin, takes_size=header.get("width") not in box_at)
+    for index in columns_within_images(names):
+        if index != image_at and (row := _first_to_differ(image, column(index))) is not None:
+            raise origin.error(
+                row,
+                f"the image {show(images.texts[image[row]])} has rows with different {show(names[index])}, "
+                "so it seems to be several. Give each image a name of its own, or remove that column.",
+            )
     for meaning in ("class", "class id", "class name"):
         if doubt := _rival_columns(meaning, names, column, origin):
             raise InputError(doubt)
@@ -129,6 +139,13 @@ def _rival_columns(
     return None
 
 
+def _first_to_differ(image: Rows, cells: Cells) -> int | None:
+    """The first row whose cell is unlike that of its image's first row."""
+    texts = np.array([str(cell).strip() for cell in cells.tolist()], object)
+    differs = texts != texts[np.unique(image, return_index=True)[1]][image]
+    return int(np.argmax(differs)) if differs.any() else None
+
+
 def _is_blank(cells: Cells) -> NDArray[np.bool_]:
     if cells.dtype.kind in "iubf":
         return np.asarray(np.isnan(cells).all(axis=tuple(range(1, cells.ndim))))
@@ -145,6 +162,8 @@ def _one_for_each(codes: Rows, other: Rows, count: int) -> Rows | None:
 def _images(cells: dict[str, Cells], origin: Origin, takes_size: bool) -> tuple[Images, Rows]:
     key = "image name" if "image name" in cells else "image id"
     values, image = assembly.coded(cells[key], origin, "image")
+    plain = [_without_exponent(value, origin) for value in values]
+    values = plain if len(set(plain)) == len(values) else values
     if key == "image name" and any(isinstance(value, str) and not value.isdecimal() for value in values):
         images = assembly.named_images([str(value) for value in values], listed=False)
         if "image id" in cells and not _is_blank(cells["image id"]).any():
@@ -159,6 +178,19 @@ def _images(cells: dict[str, Cells], origin: Origin, takes_size: bool) -> tuple[
             sides = np.stack([cells[width][first], cells[height][first]], axis=1)
             return replace(images, sizes=assembly.image_sizes(sides.ravel().tolist())), image
     return images, image
+
+
+def _without_exponent(id_: Id, origin: Origin) -> Id:
+    """numpy writes 7 as 7.000e+00. Spreadsheets write long ids so too, and lose their last digits."""
+    if not isinstance(id_, str) or not (parts := re.fullmatch(r"\d\.(\d+)[eE]\+(\d\d)", id_)):
+        return id_
+    if len(parts[1]) < int(parts[2]):
+        raise InputError(
+            f"{origin.name}: the image {show(id_)} has lost its last digits, as in a spreadsheet. "
+            "Write the file again, with that column as text."
+        )
+    number = Decimal(id_)
+    return int(number) if number == int(number) else id_
 
 
 def _typed_ids(values: list[Any]) -> NDArray[Any]:

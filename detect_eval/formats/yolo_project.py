@@ -58,7 +58,10 @@ class Project:
         split, root = split.replace("\\", "/"), settings.get("path")
         roots = [path.parent / root, path.parent] if isinstance(root, str) else [path.parent]
         # Roboflow writes ../valid/images for a folder that lies beside the file.
-        for place in (root / name for root in roots for name in (split.removeprefix("../"), split)):
+        places = [root / name for root in roots for name in (split.removeprefix("../"), split)]
+        if split.startswith("/") or split[1:3] == ":/":  # as on the machine where the data set was made
+            places.append(path.parent.joinpath(*split.rstrip("/").split("/")[-2:]))
+        for place in places:
             if place.is_file():
                 return cls._of_list(place, settings, path)
             if (labels := _swapped(place, "images", "labels")).is_dir():

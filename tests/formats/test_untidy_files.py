@@ -1,5 +1,7 @@
 """Files as tools and people leave them, which could be scored wrongly without a word."""
 
+import json
+
 import numpy as np
 import pytest
 from format_samples import rows_of, write
@@ -118,3 +120,51 @@ def test_a_bad_image_beside_yolo_labels_does_not_stop_draw(cli, tmp_path, settin
 def test_convert_does_not_overwrite_a_label_file(cli, tmp_path):
     path = write(tmp_path / "a.xml", f"<annotation><object><name>cat</name>{BOX}</object></annotation>")
     assert "is an input" in cli("convert", tmp_path, "--out", path).err
+
+
+@pytest.mark.parametrize("header", ["video,frame", "frame,filename"])
+def test_frames_that_would_merge_into_one_image(tmp_path, header):
+    rows = f"{header},class,x1,y1,x2,y2\n1,5,cat,1,2,4,6\n"
+    assert len(de.read(write(tmp_path / "a.csv", rows + "2,6,cat,1,2,4,6")).images) == 2
+    with pytest.raises(de.InputError, match=r"line 3.*seems to be several"):
+        de.read(write(tmp_path / "a.csv", rows + "2,5,cat,1,2,4,6"))
+
+
+def test_ids_with_an_exponent(tmp_path):
+    text = "image_id,class,x1,y1,x2,y2\n{},cat,1,2,4,6"
+    assert de.read(write(tmp_path / "a.csv", text.format("1.390000e+02"))).images.ids.tolist() == [139]
+    with pytest.raises(de.InputError, match="lost its last digits"):
+        de.read(write(tmp_path / "a.csv", text.format("2.02301E+13")))
+
+
+def test_rows_with_the_box_first(tmp_path):
+    with pytest.raises(de.InputError, match="`box score class`"):
+        read_rows(tmp_path, "10 20 50 60 0.9 3", box_format="xyxy")
+
+
+def test_cvat_groups_and_crowds(tmp_path):
+    shapes = (
+        '<polygon label="cat" group_id="1" points="0,0;2,0;0,2"/>'
+        '<polygon label="cat" group_id="1" points="8,8;6,8;8,6"/>'
+        '<polygon label="dog" group_id="1" points="1,1;2,1;1,2">'
+        '<attribute name="is_crowd">true</attribute></polygon>'
+    )
+    dataset = de.read(
+        write(tmp_path / "a.xml", f'<annotations><image name="a">{shapes}</image></annotations>')
+    )
+    assert rows_of(dataset) == [("a", "cat", 0, 0, 8, 8), ("a", "dog", 1, 1, 1, 1)]
+    assert dataset.is_crowd.tolist() == [False, True]
+
+
+def test_label_studio_before_the_image_had_loaded(tmp_path):
+    value = {"x": 10, "y": 10, "width": 20, "height": 20, "rectanglelabels": ["cat"]}
+    result = {"type": "rectanglelabels", "original_width": 1, "original_height": 1, "value": value}
+    task = {"data": {"image": "a.jpg"}, "annotations": [{"result": [result]}]}
+    with pytest.raises(de.InputError, match="not the image's size"):
+        de.read(write(tmp_path / "a.json", json.dumps([task])))
+
+
+@pytest.mark.parametrize("root", ["/content/pets", r"C:\pets"])
+def test_a_data_set_that_was_moved(tmp_path, root):
+    write(tmp_path / "labels" / "val" / "a.txt", "0 .5 .5 .2 .2")
+    assert len(de.read(write(tmp_path / "data.yaml", f"val: {root}/images/val\nnames: [cat]"))) == 1

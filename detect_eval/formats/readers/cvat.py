@@ -1,4 +1,4 @@
-"""CVAT XML 1.1, for images and for video."""
+"""CVAT XML 1.1, for images and for video. Polygons with one label and group are one object."""
 
 from math import cos, hypot, radians, sin
 from xml.etree.ElementTree import Element
@@ -69,6 +69,7 @@ def _add_video(found: Collector, root: Element, path: str) -> None:
 
 
 def _add_shapes(found: Collector, shapes: list[tuple[str | None, Element]], place: str) -> None:
+    objects: dict[object, tuple[int, str | None, Element, list[float], Outline | None]] = {}
     for at, (label, shape) in enumerate(shapes, 1):
         with expecting(f"{place}: shape {at}", "CVAT XML"):
             corners, outline = _geometry(shape, found.wants_outlines)
@@ -77,9 +78,18 @@ def _add_shapes(found: Collector, shapes: list[tuple[str | None, Element]], plac
             continue
         if outline is None and found.wants_outlines:
             raise unreadable_shape(f"{place}: shape {at}", shape.tag, found.task)
+        group = shape.get("group_id", "0")
+        key = (label, group) if shape.tag == "polygon" and group not in ("", "0") else at
+        first = objects.setdefault(key, (at, label, shape, corners, outline))
+        if first[0] != at and first[4] and outline:  # another part of one object
+            first[4].rings.extend(outline.rings)
+    for at, label, shape, corners, outline in objects.values():
+        if outline and len(outline.rings) > 1:
+            corners = bounds([point for ring in outline.rings for point in ring])
         extra = {entry.get("name", "").lower(): entry.text for entry in shape.iterfind("attribute")}
         score = shape.get("score") or extra.get("score") or extra.get("confidence")
-        found.add_box(at, label, corners, score, extra.get("difficult"), outline)
+        crowd = extra.get("is_crowd") or extra.get("iscrowd")
+        found.add_box(at, label, corners, score, extra.get("difficult"), outline, crowd)
 
 
 def _geometry(shape: Element, wants_outline: bool) -> tuple[list[float] | None, Outline | None]:

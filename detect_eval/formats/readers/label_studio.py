@@ -142,6 +142,8 @@ def _add_task(found: Collector, place: str, name: str, chosen: dict[str, Any]) -
 def _geometry(result: dict[str, Any], wants_outline: bool) -> tuple[list[float], Outline | None]:
     value = result["value"]
     across, down = (number(result[key], key) / 100 for key in ("original_width", "original_height"))
+    if max(across, down) <= 1 / 100:  # what it records for an image that had not loaded
+        raise ValueError("original_width and original_height are not the image's size")
     if "points" in value:
         ring = [(number(x, "x") * across, number(y, "y") * down) for x, y in value["points"]]
         if not ring:

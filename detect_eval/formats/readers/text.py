@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from detect_eval.dataset import TO_XYWH, Dataset
+from detect_eval.dataset import TO_XYWH, Dataset, Floats
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files
 from detect_eval.formats.geometry import look_normalized, misfits, only_fit
@@ -34,6 +34,8 @@ def from_rows(rows: TextRows, options: Options) -> Dataset:
         rows.counts == count, f"Other rows have {count}: {wanted}. Correct the line, or check the format."
     )
     numbers = rows.columns(0, count)
+    if count == 5 and not has_header(rows) and _has_box_first(numbers):
+        raise rows.origin.error(0, "these rows look like `box score class`. Write them as `class score box`.")
     layout, box_at, score_at = _stated_by_header(rows, count) or (None, *_order(rows, count, options))
     dataset = rows.dataset(
         np.ascontiguousarray(numbers[:, box_at]),
@@ -44,6 +46,13 @@ def from_rows(rows: TextRows, options: Options) -> Dataset:
         cause = "this has a score, like a prediction. Give the truth first, or pass --truth-format text."
         dataset = replace(dataset, unfit={**dataset.unfit, "truth": f"{rows.origin.place(0)}: {cause}"})
     return complete(dataset, options, layout, None)
+
+
+def _has_box_first(numbers: Floats) -> bool:
+    """Whether the last number but one is a score among pixels, and the last a class id."""
+    fourth, last = numbers[:, 3], numbers[:, 4]
+    is_score = (fourth >= 0).all() and (fourth <= 1).all() and (fourth != fourth.round()).any()
+    return bool(is_score and (last == last.round()).all() and np.median(numbers[:, 1:3]) > 2)
 
 
 def has_header(rows: TextRows) -> bool:
