@@ -12,6 +12,7 @@ from detect_eval.errors import InputError, show
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.counts import Counts
 from detect_eval.output import printable
+from detect_eval.summary import overlap_name
 from detect_eval.table import Table
 
 Label = Annotated[str | None, typer.Option(help="One class, by name or id. By default, all.")]
@@ -65,11 +66,12 @@ class Thresholds:
         best = result.best_threshold(iou=iou, label=label)
         return cls(iou, best.score if best.reached else None, True)
 
-    def __str__(self) -> str:
+    def text(self, task: str) -> str:
+        overlap = f"{overlap_name(task)} {self.iou:g}"
         if self.score is None:
-            return f"IoU {self.iou:g} and any score"
+            return f"{overlap} and any score"
         origin = " (the best F1 on this data)" if self.score_is_best_f1 else ""
-        return f"IoU {self.iou:g} and score {self.score} or more{origin}"
+        return f"{overlap} and score {self.score} or more{origin}"
 
 
 def with_rates(counts: Counts, beta: float) -> dict[str, Any]:

@@ -36,7 +36,9 @@ def run(
         question = {"iou": at.iou, "score": score, "label": label, "bins": bins}
         print_answer(result, {"calibration": question | asdict(found)})
         return
-    print_heading(result, f"Calibration of {of_class(label)} at {at}: ECE {rate_text(found.ece)}.")
+    print_heading(
+        result, f"Calibration of {of_class(label)} at {at.text(result.task)}: ECE {rate_text(found.ece)}."
+    )
     columns = found.edges[:-1], found.edges[1:], found.count, found.mean_score, found.precision
     rows = zip(*(column.tolist() for column in columns), strict=True)
     print_table(["from", "to", "predictions", "mean score", "precision"], rows)

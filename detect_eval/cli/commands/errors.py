@@ -42,7 +42,9 @@ def run(
             result, {"errors": {"iou": at.iou, "score": score, "label": label} | asdict(errors), "lrp": lrp}
         )
         return
-    print_heading(result, f"Errors of {of_class(label)} at {at}, where AP is {rate_text(errors.ap)}.")
+    print_heading(
+        result, f"Errors of {of_class(label)} at {at.text(result.task)}, where AP is {rate_text(errors.ap)}."
+    )
     rows = (row | {"meaning": MEANINGS[row["error"]]} for row in errors.table)
     print_rows({"error": "error", "count": "count", "cost": "AP cost", "meaning": "meaning"}, rows)
     print(
