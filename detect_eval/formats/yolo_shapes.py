@@ -59,7 +59,8 @@ def split_rows(rows: TextRows, layout: str, stated: Skeleton | None, options: Op
         shapes = _poses(rows, skeleton)
     elif task in outlines.OUTLINE_TASKS:
         notes += outlines.about_boxes((~is_polygon).tolist(), rows.origin, task)
-        shapes = outlines.for_task(_with_rectangles(polygons, TO_XYWH[layout](boxes), ~is_polygon), task)
+        with np.errstate(all="ignore"):  # a number that is not finite is refused later, with its line
+            shapes = outlines.for_task(_with_rectangles(polygons, TO_XYWH[layout](boxes), ~is_polygon), task)
     scores = rows.numbers[rows.starts + counts - 1] if scored.any() else None
     return Content(boxes, scores, shapes, skeleton.joints if skeleton and is_pose.any() else None, notes)
 
