@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from detect_eval import diagnosis
 from detect_eval.dataset import Dataset
-from detect_eval.diagnosis.layouts import require_one_unit
+from detect_eval.diagnosis import require_one_unit
 from detect_eval.errors import InputError, choose
 from detect_eval.evaluation import Evaluation
 from detect_eval.formats import Source, read

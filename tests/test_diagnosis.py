@@ -216,7 +216,7 @@ def test_a_detector_that_knows_only_where_objects_tend_to_be_is_scored():
 
 
 def test_good_input_is_not_searched(monkeypatch):
-    monkeypatch.delattr("detect_eval.diagnosis._best_candidate")
+    monkeypatch.delattr("detect_eval.diagnosis.search._best_candidate")
     assert de.evaluate(*scene()).metrics["AP50"] > 0.7
 
 

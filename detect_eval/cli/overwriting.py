@@ -7,8 +7,8 @@ from pathlib import Path
 from detect_eval.cli.reading import ImageOptions
 from detect_eval.errors import InputError
 from detect_eval.formats.files import read_bytes
-from detect_eval.formats.side_files import YAML_SUFFIXES
-from detect_eval.formats.yolo_project import NAMES_FILES
+from detect_eval.formats.options.side_files import YAML_SUFFIXES
+from detect_eval.formats.readers.yolo.project import NAMES_FILES
 from detect_eval.ids import IMAGE_EXTENSIONS
 
 ANNOTATION_SUFFIXES = (".csv", ".gz", ".json", ".tsv", ".txt", ".xml")

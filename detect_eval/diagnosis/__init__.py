@@ -1,70 +1,23 @@
 """Tells an evident misreading of the input from a bad detector.
 
-A misreading is evident when few boxes match as written and another reading matches well. The search starts
-only if AP50 is low, runs on a sample first, and ends with that reading's real AP50.
+A misreading is evident when few boxes match as written and another reading matches well. This module only
+decides whether there is anything to suspect, so that good input never loads the search.
 """
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from math import isnan, nan
-
 import numpy as np
-from numpy.typing import NDArray
 
-from detect_eval.dataset import Dataset
-from detect_eval.diagnosis.bias import is_bias
-from detect_eval.diagnosis.classes import ClassReading, class_readings
-from detect_eval.diagnosis.layouts import AS_WRITTEN, BoxReading, box_readings, corner_readings
-from detect_eval.matching import Matcher, Pairs
-from detect_eval.protocols import COCO, NO_CAP
+from detect_eval.dataset import Dataset, Floats, Role
+from detect_eval.diagnosis.finding import STRICT_IOU, Finding, Scorer
+from detect_eval.errors import InputError
+from detect_eval.formats.geometry import FITTING_SHARE, LARGEST_FRACTION, look_normalized
+from detect_eval.formats.options import flag
+from detect_eval.matching import Matcher
+
+__all__ = ["GOOD_AP50", "STRICT_IOU", "Finding", "diagnose", "require_one_unit"]
 
 GOOD_AP50 = 0.45
 """At or above this, no other reading could score enough more to be evident."""
-LEAST_AP50, LEAST_FACTOR = 0.1, 2
-CERTAIN_AP50, CLOSE_IOU = 0.7, 0.85
-STRICT_IOU, STRICT_FACTOR = 0.75, 1.5
-SAMPLE_OBJECTS = 600
-
-Scorer = Callable[[Dataset, Dataset], float]
-"""AP50 of joined truth and predictions."""
-Readings = Callable[[Dataset, Dataset], Iterable[BoxReading]]
-
-_ANY_CLASS = replace(COCO, iou=(0.5,), max_dets=(NO_CAP,), sizes=COCO.sizes[:1])
-
-
-@dataclass(frozen=True)
-class Finding:
-    cause: str
-    """What seems misread, and what AP50 would be. It names no option."""
-    remedy: str
-    is_settled: bool
-    """Whether the user stated how to read this, so that the finding is a notice and no error."""
-
-    @property
-    def message(self) -> str:
-        return f"{self.cause}; {self.remedy}"
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    boxes: BoxReading
-    classes: ClassReading | None
-    hits: int
-    least_gain: int
-
-    def apply(self, truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
-        truth, predictions = self.boxes.apply(truth, predictions)
-        if self.classes is None:
-            return truth, predictions
-        label = self.classes.table[predictions.label]
-        return truth, replace(predictions, label=label)[label >= 0]
-
-
-@dataclass(frozen=True)
-class _Evidence:
-    candidate: _Candidate
-    better: float
-    written: float
+SAMPLED_BOXES = 200
 
 
 def diagnose(matcher: Matcher, ap50: float, score: Scorer, strict: Scorer | None = None) -> Finding | None:
@@ -75,117 +28,46 @@ def diagnose(matcher: Matcher, ap50: float, score: Scorer, strict: Scorer | None
     truth, predictions = matcher.truth, matcher.predictions
     if not len(truth) or not len(predictions):
         return None
-    if not ap50 >= GOOD_AP50 and (found := _evident(matcher, box_readings, 0.5, score, ap50)):
-        return _finding(found, f"AP50 would be {found.better:.2f}, not {found.written:.2f}")
-    corners = list(corner_readings(truth, predictions))
-    if strict and corners and (found := _evident(matcher, lambda *_: corners, STRICT_IOU, strict, nan)):
-        better, written = score(*found.candidate.apply(truth, predictions)), score(truth, predictions)
-        return _finding(
-            found,
-            f"AP50 would be {better:.2f}, not {written:.2f}, and "
-            f"AP{100 * STRICT_IOU:.0f} {found.better:.2f}, not {found.written:.2f}",
-        )
-    return None
-
-
-def _evident(
-    matcher: Matcher, readings: Readings, iou: float, score: Scorer, written: float
-) -> _Evidence | None:
-    truth, predictions = matcher.truth, matcher.predictions
-    objects = np.bincount(truth.image[~truth.is_crowd], minlength=len(truth.images))
-    images = np.flatnonzero((objects > 0) & (matcher.ranking.by_image.sizes > 0))
-    step = max(1, int(objects[images].sum()) // SAMPLE_OBJECTS)
-    candidate = _best_candidate(matcher, images[::step], objects, readings, iou)
-    if candidate and step > 1:
-        candidate = _best_candidate(matcher, images, objects, readings, iou)
-    if candidate is None or _is_bias(truth, predictions, candidate.boxes, iou):
+    sides: dict[Role, Dataset] = {"predictions": predictions, "truth": truth}
+    in_corners = [role for role, side in sides.items() if strict and _may_be_corners(side)]
+    if ap50 >= GOOD_AP50 and not in_corners:
         return None
+    from detect_eval.diagnosis import search
 
-    written = score(truth, predictions) if isnan(written) else written
-    truth, predictions = candidate.apply(truth, predictions)
-    better = score(truth, predictions)
-    if not better >= max(LEAST_AP50, (STRICT_FACTOR if iou == STRICT_IOU else LEAST_FACTOR) * written):
-        return None
-    if (better < CERTAIN_AP50 and len(images) > 1) or candidate.boxes.is_fitted:
-        # A detector that knows only where objects tend to be does as well on the wrong images.
-        following = np.arange(len(truth.images), dtype=np.int32)
-        following[images] = np.roll(images, max(1, len(images) // 2))
-        if better < LEAST_FACTOR * score(truth, replace(predictions, image=following[predictions.image])):
-            return None
-    return _Evidence(candidate, better, written)
+    finding = None if ap50 >= GOOD_AP50 else search.any_misreading(matcher, ap50, score)
+    if finding is None and strict and in_corners:
+        return search.misread_corners(matcher, in_corners, score, strict)
+    return finding
 
 
-def _is_bias(truth: Dataset, predictions: Dataset, reading: BoxReading, iou: float) -> bool:
-    if reading is AS_WRITTEN or reading.scales or reading.moves_images:
+def _may_be_corners(dataset: Dataset) -> bool:
+    """Whether boxes that were taken for xywh would all be valid as xyxy."""
+    reading = dataset.reading
+    if dataset.shapes is not None or reading.box_format != "xywh" or "box_format" in reading.stated:
         return False
-    truth = truth[~truth.is_crowd]
-    reread = reading.apply(truth, predictions)
-    pairs = _pairs(*reread, 0.5)
-    before, after = (
-        (first.boxes[pairs.object], second.boxes[pairs.prediction])
-        for first, second in [(truth, predictions), reread]
-    )
-    # Boxes that already match, or a reading that was fitted, get no benefit of the doubt.
-    needs_margin = iou != STRICT_IOU and not reading.is_fitted
-    return is_bias(before, after, needs_margin=needs_margin, is_proportional=reading.moves_by_half)
+    boxes = _sample(dataset)
+    return int(np.count_nonzero(boxes[:, 2:] < boxes[:, :2])) <= FITTING_SHARE * len(boxes)
 
 
-def _pairs(truth: Dataset, predictions: Dataset, iou: float) -> Pairs:
-    """Matches without regard to class."""
-    matcher = Matcher(truth.as_one_class(), predictions.as_one_class(), "bbox", _ANY_CLASS)
-    return matcher.match((iou,), _ANY_CLASS.sizes).pairs
-
-
-def _finding(found: _Evidence, numbers: str) -> Finding:
-    boxes = found.candidate.boxes
-    parts = [part for part in (boxes, found.candidate.classes) if part and part is not AS_WRITTEN]
-    options = " ".join(part.remedy for part in parts if part.remedy)
-    remedy = ", and ".join(filter(None, [boxes.correction, options and f"pass {options}"]))
-    kept = " ".join(part.as_written for part in parts if part.as_written)
-    return Finding(
-        f"{'; '.join(part.cause for part in parts)}: {numbers}",
-        f"{remedy}. To score the input as it is, pass {kept}." if kept else f"{remedy}.",
-        all(part.is_settled for part in parts),
-    )
-
-
-def _objects_in(truth: Dataset, images: NDArray[np.integer]) -> Dataset:
-    is_chosen = np.zeros(len(truth.images), bool)
-    is_chosen[images] = True
-    return truth[is_chosen[truth.image] & ~truth.is_crowd]
-
-
-def _best_candidate(
-    matcher: Matcher, images: NDArray[np.intp], objects: NDArray[np.intp], readings: Readings, iou: float
-) -> _Candidate | None:
-    """The reading under which most of these images' best predictions hit an object of their class."""
-    by_image = matcher.ranking.by_image
-    taken = np.minimum(by_image.sizes[images], objects[images] + 1)
-    places = np.repeat(by_image.starts[images] - (np.cumsum(taken) - taken), taken) + np.arange(taken.sum())
-    predictions = matcher.predictions[by_image.rows[places]]
-    truth = _objects_in(matcher.truth, images)
-
-    candidates, written = [], 0
-    for boxes in [AS_WRITTEN, *readings(truth, predictions)]:
-        first, second = boxes.apply(truth, predictions)
-        first = _objects_in(matcher.truth, second.image) if boxes.moves_images else first
-        pairs = _pairs(first, second, iou)
-        predicted, actual = second.label[pairs.prediction], first.label[pairs.object]
-        hits = int(np.count_nonzero(predicted == actual))
-        written = hits if boxes is AS_WRITTEN else written
-        candidates.append(
-            _Candidate(
-                boxes, None, hits, 1 if boxes.scales and (pairs.iou >= CLOSE_IOU).all() else boxes.least_gain
-            )
+def require_one_unit(truth: Dataset, predictions: Dataset) -> None:
+    """Fractions against pixels. Without image sizes, no matching can show that they would fit."""
+    if truth.normalized or predictions.shapes is not None or not len(truth) or not len(predictions):
+        return
+    in_truth, in_predictions = (look_normalized(_sample(side)) for side in (truth, predictions))
+    role: Role = "truth" if in_truth else "predictions"
+    side, other = (truth, predictions) if in_truth else (predictions, truth)
+    if in_truth == in_predictions or side.reading.normalized or "normalized" in side.reading.stated:
+        return
+    sizes = truth.images.sizes
+    lacks_sizes = sizes is None or np.isnan(sizes[side.image, 0]).mean() > 0.5
+    if lacks_sizes and np.median(_sample(other)[:, 2:]) > 2 * LARGEST_FRACTION:
+        raise InputError(
+            f"{side.origin.name}: these boxes look like normalized coordinates, such as "
+            f"{side.boxes[0].round(4).tolist()}, but those of {other.origin.name} are pixels; pass "
+            f"{flag('normalized', role)} with --images or --image-sizes. To score the input as it is, pass "
+            f"{flag('pixels', role)}."
         )
-        if hits < 0.8 * len(actual):
-            for classes in class_readings(matcher.truth, matcher.predictions, predicted, actual):
-                candidates.append(
-                    _Candidate(
-                        boxes, classes, int((classes.table[predicted] == actual).sum()), boxes.least_gain
-                    )
-                )
-    gains = [entry for entry in candidates if entry.hits >= 1.2 * written + entry.least_gain]
-    # Simpler readings come first, and win unless a later one is clearly better.
-    most = max((entry.hits for entry in gains), default=0)
-    return next((entry for entry in gains if entry.hits >= 0.9 * most), None)
+
+
+def _sample(dataset: Dataset) -> Floats:
+    return dataset.boxes[:: len(dataset) // SAMPLED_BOXES + 1]

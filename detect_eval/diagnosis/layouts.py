@@ -8,14 +8,12 @@ import numpy as np
 
 from detect_eval.dataset import FROM_XYWH, TO_XYWH, Dataset, Floats, Images, Role, Rows
 from detect_eval.diagnosis.frames import resized_frames
-from detect_eval.errors import InputError
-from detect_eval.formats.assembly import whole_number
-from detect_eval.formats.geometry import FITTING_SHARE, LARGEST_FRACTION, look_normalized
+from detect_eval.formats.geometry import LARGEST_FRACTION
+from detect_eval.formats.numerals import whole_number
 from detect_eval.formats.options import flag
 from detect_eval.ids import locate, locate_names, without_extension
 
 Change = Callable[[Dataset], Dataset]
-SAMPLED_BOXES = 200
 
 
 @dataclass(frozen=True)
@@ -71,45 +69,10 @@ def box_readings(truth: Dataset, predictions: Dataset) -> Iterator[BoxReading]:
             )
 
 
-def corner_readings(truth: Dataset, predictions: Dataset) -> Iterator[BoxReading]:
-    """Corners, for a side whose boxes would all be valid as such. Those of large objects match either way."""
-    sides: dict[Role, Dataset] = {"predictions": predictions, "truth": truth}
-    for role, side in sides.items():
-        if (
-            side.shapes is not None
-            or side.reading.box_format != "xywh"
-            or "box_format" in side.reading.stated
-        ):
-            continue
-        boxes = _sample(side)
-        if np.count_nonzero(boxes[:, 2:] < boxes[:, :2]) <= FITTING_SHARE * len(boxes):
-            change = partial(_reread, layout="xyxy", scale=False)
-            option, cause = flag("box_format", role), f"{side.origin.name}: these boxes look like xyxy"
-            yield BoxReading(change, role, cause, f"{option} xyxy", f"{option} xywh", _is_settled(side))
-
-
-def require_one_unit(truth: Dataset, predictions: Dataset) -> None:
-    """Fractions against pixels. Without image sizes, no matching can show that they would fit."""
-    if truth.normalized or predictions.shapes is not None or not len(truth) or not len(predictions):
-        return
-    in_truth, in_predictions = (look_normalized(_sample(side)) for side in (truth, predictions))
-    role: Role = "truth" if in_truth else "predictions"
-    side, other = (truth, predictions) if in_truth else (predictions, truth)
-    if in_truth == in_predictions or side.reading.normalized or "normalized" in side.reading.stated:
-        return
-    sizes = truth.images.sizes
-    lacks_sizes = sizes is None or np.isnan(sizes[side.image, 0]).mean() > 0.5
-    if lacks_sizes and np.median(_sample(other)[:, 2:]) > 2 * LARGEST_FRACTION:
-        raise InputError(
-            f"{side.origin.name}: these boxes look like normalized coordinates, such as "
-            f"{side.boxes[0].round(4).tolist()}, but those of {other.origin.name} are pixels; pass "
-            f"{flag('normalized', role)} with --images or --image-sizes. To score the input as it is, pass "
-            f"{flag('pixels', role)}."
-        )
-
-
-def _sample(dataset: Dataset) -> Floats:
-    return dataset.boxes[:: len(dataset) // SAMPLED_BOXES + 1]
+def corner_reading(dataset: Dataset, role: Role) -> BoxReading:
+    change = partial(_reread, layout="xyxy", scale=False)
+    option, cause = flag("box_format", role), f"{dataset.origin.name}: these boxes look like xyxy"
+    return BoxReading(change, role, cause, f"{option} xyxy", f"{option} xywh", _is_settled(dataset))
 
 
 def _is_settled(dataset: Dataset) -> bool:

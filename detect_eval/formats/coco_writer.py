@@ -9,7 +9,7 @@ import numpy as np
 
 from detect_eval.dataset import Classes, Dataset, Images, Shapes
 from detect_eval.formats import class_lists
-from detect_eval.formats.assembly import whole_number
+from detect_eval.formats.numerals import whole_number
 from detect_eval.ids import id_order
 from detect_eval.progress import track
 from detect_eval.shapes import Masks, Polygons, Poses

@@ -48,13 +48,13 @@ def complete(
     dataset = replace(dataset, boxes=TO_XYWH[layout or "xywh"](dataset.boxes), reading=reading).in_pixels()
 
     if options.hierarchy is not None:
-        from detect_eval.formats.hierarchy import with_hierarchy
+        from detect_eval.formats.options.hierarchy import with_hierarchy
 
         dataset = with_hierarchy(dataset, options.hierarchy)
     if options.names is not None or options.class_offset or options.class_map is not None:
-        from detect_eval.formats import class_options
+        from detect_eval.formats.options import classes
 
-        dataset = class_options.apply(dataset, options)
+        dataset = classes.apply(dataset, options)
     return dataset
 
 
@@ -62,9 +62,9 @@ def _with_image_options(dataset: Dataset, options: Options) -> Dataset:
     given = options.images, options.image_sizes, options.image_labels, options.only_images
     if all(option is None for option in given):
         return dataset
-    from detect_eval.formats import image_options
+    from detect_eval.formats.options import images
 
-    return image_options.apply(dataset, options)
+    return images.apply(dataset, options)
 
 
 def _check_unit_of_shapes(dataset: Dataset, options: Options, normalized: bool) -> None:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.dataset import Floats
+from detect_eval.dataset import Floats, Id
 from detect_eval.errors import InputError, show
+from detect_eval.ids import as_id
 
 _GROUPED_BY = {",": r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", ".": r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"}
 
@@ -33,6 +34,15 @@ def number_in(text: str) -> float | None:
     except ValueError:
         values = set(_readings(text).values())
         return values.pop() if len(values) == 1 else None
+
+
+def whole_number(id_: Id) -> int | None:
+    """3 for 3, "3", "03" and "3.0"."""
+    if isinstance(id_, str):
+        if id_.isdecimal() and len(id_) < 100:
+            return int(id_)
+        return None if "_" in id_ or not isinstance(number := as_id(number_in(id_)), int) else number
+    return id_ if isinstance(id_, int) else None
 
 
 def doubtful_thousands(cells: Sequence[Any], numbers: Floats) -> int | None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from detect_eval.dataset import Dataset, Flags, Floats, Origin, Rows
 from detect_eval.errors import InputError, show
-from detect_eval.formats import assembly
+from detect_eval.formats.cells import coded_classes, finite, lacking_scores, named_images, scores_of
 from detect_eval.formats.files import Files, decoded, is_companion
 from detect_eval.formats.numerals import number_in
 
@@ -40,13 +40,13 @@ class TextRows:
             raise self.origin.error(row, f"{self.counts[row]} numbers follow the class. {wanted}")
 
     def dataset(self, boxes: Floats, scores: Floats | None, where_score_goes: str) -> Dataset:
-        classes, label = assembly.coded_classes(self.labels, self.origin)
+        classes, label = coded_classes(self.labels, self.origin)
         if scores is None and self.labels:
-            unfit = assembly.lacking_scores(self.origin.name, f"Write each score {where_score_goes}")
+            unfit = lacking_scores(self.origin.name, f"Write each score {where_score_goes}")
         else:
-            scores, unfit = assembly.scores_of(np.empty(0) if scores is None else scores, self.origin)
-        images = assembly.named_images(self.image_names, listed=False)
-        boxes = assembly.finite(boxes, self.origin, "box")
+            scores, unfit = scores_of(np.empty(0) if scores is None else scores, self.origin)
+        images = named_images(self.image_names, listed=False)
+        boxes = finite(boxes, self.origin, "box")
         return Dataset(
             self.origin, images, classes, self.image, label, boxes, scores, ignore=self.difficult, unfit=unfit
         )

@@ -126,7 +126,7 @@ def _evaluated(inputs: Inputs, truth: str, models: dict[str, str]) -> tuple[dict
 
     Returns the results, and a line for each image that they had to leave out.
     """
-    from detect_eval.formats.image_options import with_only
+    from detect_eval.formats.options.images import with_only
 
     def results(objects: Dataset) -> dict[str, Evaluation]:
         return {name: inputs.evaluate(objects, path) for name, path in models.items()}

@@ -115,6 +115,6 @@ def read_object(source: Any, name: str, options: Options) -> tuple[str, Dataset]
         )
     if is_coco:
         return options.format or "coco", coco.read_objects(source, name, options)
-    from detect_eval.formats import in_memory
+    from detect_eval.formats.tables import in_memory
 
     return "table", in_memory.read(source, name, options)

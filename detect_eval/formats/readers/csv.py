@@ -10,10 +10,10 @@ import numpy as np
 from detect_eval.dataset import Dataset, Origin
 from detect_eval.errors import InputError, show
 from detect_eval.formats.files import Files, decoded
-from detect_eval.formats.headers import box_columns, find_header, has_more_corners, simplified
 from detect_eval.formats.numerals import number_in
 from detect_eval.formats.options import Options
-from detect_eval.formats.tables import read_table
+from detect_eval.formats.tables.box_table import read_table
+from detect_eval.formats.tables.headers import box_columns, find_header, has_more_corners, simplified
 from detect_eval.progress import track
 
 SUFFIXES = (".csv", ".tsv")

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, show
-from detect_eval.formats.assembly import Collector, number
+from detect_eval.formats.collector import Collector, number
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files, expecting
 from detect_eval.formats.options import Options

@@ -14,7 +14,7 @@ import numpy as np
 
 from detect_eval.dataset import Dataset, Floats, Origin, Role, Rows
 from detect_eval.errors import InputError, show
-from detect_eval.formats import assembly
+from detect_eval.formats.cells import coded, coded_classes, finite, lacking_scores, named_images
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files, decoded, is_companion
 from detect_eval.formats.numerals import number_in, parse_numbers
@@ -95,19 +95,19 @@ def _labels(files: Files) -> Dataset:
     if 0 < len(numbered) < len(distinct):
         cause = "a number stands in the place of the class. A row has 8 corner numbers before its class."
         raise origin.error(min(map(table.names.index, numbered)), cause)
-    classes, label = assembly.coded_classes(table.names, origin)
-    images = assembly.named_images(table.stems, listed=False)
+    classes, label = coded_classes(table.names, origin)
+    images = named_images(table.stems, listed=False)
     boxes, shapes = _geometry(table.numbers[:, :-1], origin)
     dataset = Dataset(origin, images, classes, table.file, label, boxes, shapes=shapes)
     if not len(dataset):
         return replace(dataset, score=last)
     is_flag = np.isin(last, FLAGS)
     if is_flag.all():
-        unfit = assembly.lacking_scores(origin.name, "Give Task1 result files as the predictions")
+        unfit = lacking_scores(origin.name, "Give Task1 result files as the predictions")
         return replace(dataset, ignore=last > 0, unfit=unfit)
     row = int(np.argmin(is_flag))  # some detectors write their score in the flag's place
     cause = f"{origin.place(row)}: the difficult flag is {last[row]:g}. It must be 0, 1 or 2."
-    return replace(dataset, score=assembly.finite(last.copy(), origin, "score"), unfit={"truth": cause})
+    return replace(dataset, score=finite(last.copy(), origin, "score"), unfit={"truth": cause})
 
 
 def _results(files: Files, box_numbers: int, are_prefixed: bool) -> Dataset:
@@ -131,11 +131,11 @@ def _results(files: Files, box_numbers: int, are_prefixed: bool) -> Dataset:
         class_names.append(found[2] if found else stem.rpartition("/")[2])
         if class_names[-1] in class_names[:-1]:
             raise InputError(f"{path} is a second file for {show(class_names[-1])}. Name one run's folder.")
-    classes, label = assembly.coded_classes(class_names, Origin(origin.name))
-    names, image = assembly.coded(table.names, origin, "image")
-    images = assembly.named_images(list(map(str, names)), listed=False)
+    classes, label = coded_classes(class_names, Origin(origin.name))
+    names, image = coded(table.names, origin, "image")
+    images = named_images(list(map(str, names)), listed=False)
     boxes, shapes = _geometry(table.numbers[:, 1:], origin)
-    score = assembly.finite(table.numbers[:, 0].copy(), origin, "score")
+    score = finite(table.numbers[:, 0].copy(), origin, "score")
     unfit: dict[Role, str] = {"truth": f"{origin.name} holds DOTA results. Give the labels first."}
     return Dataset(
         origin, images, classes, image, label[table.file], boxes, score, unfit=unfit, shapes=shapes
@@ -144,7 +144,7 @@ def _results(files: Files, box_numbers: int, are_prefixed: bool) -> Dataset:
 
 def _geometry(numbers: Floats, origin: Origin) -> tuple[Floats, Polygons | None]:
     """The upright box, as corners, and the quadrilateral if there is one."""
-    numbers = assembly.finite(np.ascontiguousarray(numbers), origin, "box")
+    numbers = finite(np.ascontiguousarray(numbers), origin, "box")
     if numbers.shape[1] == 4:
         return numbers, None
     points = numbers.reshape(-1, 4, 2)

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, plural, show
-from detect_eval.formats.assembly import Collector, number
+from detect_eval.formats.collector import Collector, number
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files, expecting, parse_json
 from detect_eval.formats.options import Options

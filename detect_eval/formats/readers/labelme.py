@@ -5,7 +5,7 @@ from math import dist
 from typing import Any
 
 from detect_eval.dataset import Dataset
-from detect_eval.formats.assembly import Collector, image_name, number
+from detect_eval.formats.collector import Collector, image_name, number
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files, expecting, is_companion, parse_json
 from detect_eval.formats.options import Options

@@ -8,10 +8,10 @@ from detect_eval.dataset import TO_XYWH, Dataset, Floats
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files
 from detect_eval.formats.geometry import look_normalized, misfits, only_fit
-from detect_eval.formats.headers import box_columns, find_header
 from detect_eval.formats.options import Options
+from detect_eval.formats.options.side_files import cells_of
 from detect_eval.formats.readers import yolo
-from detect_eval.formats.side_files import cells_of
+from detect_eval.formats.tables.headers import box_columns, find_header
 from detect_eval.formats.text_rows import TextRows, first_row, read_rows
 
 SUFFIXES = (".txt",)

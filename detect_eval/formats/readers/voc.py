@@ -2,7 +2,7 @@
 
 from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, show
-from detect_eval.formats.assembly import Collector, image_name
+from detect_eval.formats.collector import Collector, image_name
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files
 from detect_eval.formats.options import Options

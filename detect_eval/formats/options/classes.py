@@ -8,9 +8,9 @@ import numpy as np
 from detect_eval.dataset import Classes, Dataset, Id
 from detect_eval.errors import InputError, show, show_some
 from detect_eval.formats import class_lists
-from detect_eval.formats.assembly import whole_number
+from detect_eval.formats.numerals import whole_number
 from detect_eval.formats.options import Options
-from detect_eval.formats.side_files import called, read_class_map, read_names
+from detect_eval.formats.options.side_files import called, read_class_map, read_names
 from detect_eval.ids import id_array, locate
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from detect_eval.dataset import Id
 from detect_eval.errors import InputError, show
-from detect_eval.formats.assembly import whole_number
 from detect_eval.formats.files import parse_json, read_bytes, read_text, suffix_of
+from detect_eval.formats.numerals import whole_number
 from detect_eval.ids import as_id
 
 YAML_SUFFIXES = (".yaml", ".yml")

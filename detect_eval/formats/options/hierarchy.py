@@ -9,8 +9,8 @@ import numpy as np
 from detect_eval.dataset import Classes, Dataset, Id
 from detect_eval.errors import InputError, show, show_some
 from detect_eval.formats import class_lists
-from detect_eval.formats.image_labels import ids_among
-from detect_eval.formats.side_files import called, class_key, content_of
+from detect_eval.formats.options.image_labels import ids_among
+from detect_eval.formats.options.side_files import called, class_key, content_of
 from detect_eval.ids import id_array
 
 DEEPEST_LEVEL = 50

@@ -8,7 +8,7 @@ import numpy as np
 from detect_eval.dataset import Dataset, Origin
 from detect_eval.errors import InputError, show
 from detect_eval.formats.options import Options
-from detect_eval.formats.tables import Cells, read_table
+from detect_eval.formats.tables.box_table import Cells, read_table
 
 # The order of pycocotools' arrays, with and without the score.
 ARRAY_COLUMNS = {

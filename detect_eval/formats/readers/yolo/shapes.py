@@ -6,7 +6,8 @@ import numpy as np
 
 from detect_eval.dataset import FROM_XYWH, TO_XYWH, Flags, Floats, Shapes
 from detect_eval.errors import InputError
-from detect_eval.formats import assembly, outlines
+from detect_eval.formats import outlines
+from detect_eval.formats.cells import finite
 from detect_eval.formats.options import Options
 from detect_eval.formats.text_rows import TextRows
 from detect_eval.shapes import Polygons, Poses, gathered
@@ -135,7 +136,7 @@ def _with_rectangles(polygons: Polygons, boxes: Floats, is_box: Flags) -> Polygo
 
 
 def _poses(rows: TextRows, skeleton: Skeleton) -> Poses:
-    numbers = assembly.finite(rows.columns(4, skeleton.numbers), rows.origin, "pose")
+    numbers = finite(rows.columns(4, skeleton.numbers), rows.origin, "pose")
     poses = numbers.reshape(-1, *skeleton)
     if skeleton.numbers_per_joint == 2:  # a negative coordinate marks a joint that is not labelled
         poses = np.dstack([poses, LABELLED * (poses >= 0).all(axis=2)])

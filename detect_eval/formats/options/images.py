@@ -9,12 +9,12 @@ import numpy as np
 
 from detect_eval.dataset import Dataset, Images, Rows
 from detect_eval.errors import InputError, show, show_some
-from detect_eval.formats.assembly import LONGEST_IMAGE_SIDE, image_sizes, named_images
+from detect_eval.formats.cells import LONGEST_IMAGE_SIDE, image_sizes, named_images
 from detect_eval.formats.files import files_under
-from detect_eval.formats.headers import find_header, is_summary
-from detect_eval.formats.image_headers import measure
 from detect_eval.formats.options import Options
-from detect_eval.formats.side_files import called, cells_of, content_of
+from detect_eval.formats.options.image_headers import measure
+from detect_eval.formats.options.side_files import called, cells_of, content_of
+from detect_eval.formats.tables.headers import find_header, is_summary
 from detect_eval.ids import (
     AMBIGUOUS,
     UNKNOWN,
@@ -40,7 +40,7 @@ def apply(dataset: Dataset, options: Options) -> Dataset:
         if not dataset.images.listed or sizes is None or np.isnan(sizes).any():
             dataset = with_images(dataset, images_in(folder), folder, is_truth, options)
     if options.image_labels is not None:
-        from detect_eval.formats.image_labels import with_image_labels
+        from detect_eval.formats.options.image_labels import with_image_labels
 
         dataset = with_image_labels(dataset, options.image_labels)
     return dataset if options.only_images is None else _only(dataset, options.only_images)

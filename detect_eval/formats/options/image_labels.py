@@ -7,13 +7,14 @@ import numpy as np
 
 from detect_eval.dataset import Classes, Dataset, Id, Images, Origin, Rows
 from detect_eval.errors import InputError, plural, show, show_some
-from detect_eval.formats import assembly, class_lists
+from detect_eval.formats import class_lists
+from detect_eval.formats.cells import coded
 from detect_eval.formats.class_lists import ABSENT, PRESENT
 from detect_eval.formats.files import Files
-from detect_eval.formats.headers import find_header
-from detect_eval.formats.numerals import parse_numbers
+from detect_eval.formats.numerals import parse_numbers, whole_number
 from detect_eval.formats.options import PathLike
 from detect_eval.formats.readers.csv import named_rows
+from detect_eval.formats.tables.headers import find_header
 from detect_eval.ids import UNKNOWN, id_array, locate, locate_names
 
 _COLUMNS = {
@@ -26,8 +27,8 @@ _COLUMNS = {
 def with_image_labels(dataset: Dataset, path: PathLike) -> Dataset:
     """A truth without a list of images gains those that have only such labels."""
     origin, image_cells, class_cells, is_present = _read(Path(path))
-    image_names, image = assembly.coded(image_cells, origin, "image")
-    class_names, label = assembly.coded(class_cells, origin, "class")
+    image_names, image = coded(image_cells, origin, "image")
+    class_names, label = coded(class_cells, origin, "class")
     class_ids = ids_among(dataset.classes, class_names, origin.name, dataset)
     images, index = _located(dataset, list(map(str, image_names)), origin.name)
     dataset = replace(dataset, images=images)
@@ -53,7 +54,7 @@ def ids_among(classes: Classes, written: list[Id], where: str, dataset: Dataset)
             f"{where} has the classes {show_some(written, 3)}, but {dataset.origin.name} has "
             f"{show_some(classes.labels, 3)}. Write them as there."
         )
-    unknown = [id_ if (number := assembly.whole_number(id_)) is None else number for id_ in written]
+    unknown = [id_ if (number := whole_number(id_)) is None else number for id_ in written]
     return [other if id_ is None else id_ for id_, other in zip(found, unknown, strict=True)]
 
 

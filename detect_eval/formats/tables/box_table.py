@@ -12,9 +12,20 @@ from numpy.typing import NDArray
 
 from detect_eval.dataset import Classes, Dataset, Floats, Id, Images, Origin, Rows
 from detect_eval.errors import InputError, show, show_some
-from detect_eval.formats import assembly
+from detect_eval.formats.cells import (
+    coded,
+    coded_classes,
+    finite,
+    flags,
+    image_sizes,
+    lacking_scores,
+    named_images,
+    scores_of,
+)
 from detect_eval.formats.completion import complete
-from detect_eval.formats.headers import (
+from detect_eval.formats.numerals import doubtful_thousands, parse_numbers, whole_number
+from detect_eval.formats.options import Options
+from detect_eval.formats.tables.headers import (
     Header,
     box_columns,
     columns_meaning,
@@ -24,8 +35,6 @@ from detect_eval.formats.headers import (
     is_summary,
     simplified,
 )
-from detect_eval.formats.numerals import doubtful_thousands, parse_numbers
-from detect_eval.formats.options import Options
 from detect_eval.ids import id_array
 
 Cells: TypeAlias = NDArray[Any]
@@ -103,14 +112,14 @@ def read_table(
     classes, label = _classes(cells, origin)
     boxes = _boxes(box_cells, [names[index] for index in box_at], origin)
     if "score" in cells or not len(image):
-        score, unfit = assembly.scores_of(cells.get("score", []), origin)
+        score, unfit = scores_of(cells.get("score", []), origin)
     else:
-        score, unfit = None, assembly.lacking_scores(origin.name, 'Add a column called "score"')
+        score, unfit = None, lacking_scores(origin.name, 'Add a column called "score"')
     if doubt := _rival_columns("score", names, column, origin):
         unfit["predictions"] = doubt
     extras: dict[str, Any] = {}
     try:
-        extras = {key: assembly.flags(cells[key], origin, key) for key in ("crowd", "ignore") if key in cells}
+        extras = {key: flags(cells[key], origin, key) for key in ("crowd", "ignore") if key in cells}
         if "area" in cells:
             areas = np.where(_is_blank(cells["area"]), np.nan, cells["area"]).tolist()
             extras["stated_area"] = parse_numbers(
@@ -161,13 +170,13 @@ def _one_for_each(codes: Rows, other: Rows, count: int) -> Rows | None:
 
 def _images(cells: dict[str, Cells], origin: Origin, takes_size: bool) -> tuple[Images, Rows]:
     key = "image name" if "image name" in cells else "image id"
-    values, image = assembly.coded(cells[key], origin, "image")
+    values, image = coded(cells[key], origin, "image")
     plain = [_without_exponent(value, origin) for value in values]
     values = plain if len(set(plain)) == len(values) else values
     if key == "image name" and any(isinstance(value, str) and not value.isdecimal() for value in values):
-        images = assembly.named_images([str(value) for value in values], listed=False)
+        images = named_images([str(value) for value in values], listed=False)
         if "image id" in cells and not _is_blank(cells["image id"]).any():
-            ids, codes = assembly.coded(cells["image id"], origin, "image")
+            ids, codes = coded(cells["image id"], origin, "image")
             if len(ids) == len(values) and (partner := _one_for_each(image, codes, len(values))) is not None:
                 images = replace(images, ids=_typed_ids(ids)[partner], has_ids=True)
     else:
@@ -176,7 +185,7 @@ def _images(cells: dict[str, Cells], origin: Origin, takes_size: bool) -> tuple[
         if width in cells and height in cells:
             first = np.unique(image, return_index=True)[1]
             sides = np.stack([cells[width][first], cells[height][first]], axis=1)
-            return replace(images, sizes=assembly.image_sizes(sides.ravel().tolist())), image
+            return replace(images, sizes=image_sizes(sides.ravel().tolist())), image
     return images, image
 
 
@@ -195,18 +204,14 @@ def _without_exponent(id_: Id, origin: Origin) -> Id:
 
 def _typed_ids(values: list[Any]) -> NDArray[Any]:
     """Text cannot say whether 7 is a number. It is one where nothing is lost by that."""
-    numbers = [assembly.whole_number(value) for value in values]
+    numbers = [whole_number(value) for value in values]
     return id_array(
         numbers if list(map(str, numbers)) == list(map(str, values)) and None not in numbers else values
     )
 
 
 def _classes(cells: dict[str, Cells], origin: Origin) -> tuple[Classes, Rows]:
-    found = [
-        assembly.coded_classes(cells[key], origin)
-        for key in ("class id", "class", "class name")
-        if key in cells
-    ]
+    found = [coded_classes(cells[key], origin) for key in ("class id", "class", "class name") if key in cells]
     numbered = next((entry for entry in found if entry[0].has_ids), None)
     named = next((entry for entry in found if not entry[0].has_ids), None)
     if not (numbered and named):
@@ -239,7 +244,7 @@ def _boxes(cells: list[Cells], names: list[object], origin: Origin) -> Floats:
             raise fault(
                 at, f"is {show(texts[at])}, whose point may group thousands. Remove it, or add a digit."
             )
-    return assembly.finite(np.array(table, float, order="C").reshape(-1, 4), origin, "box")
+    return finite(np.array(table, float, order="C").reshape(-1, 4), origin, "box")
 
 
 def _four_cells(cell: Any, row: int, origin: Origin) -> list[Any]:

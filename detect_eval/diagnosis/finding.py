@@ -1,0 +1,23 @@
+"""What a search is given, and what it finds."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from detect_eval.dataset import Dataset
+
+STRICT_IOU = 0.75
+
+Scorer = Callable[[Dataset, Dataset], float]
+"""AP of joined truth and predictions, at one IoU."""
+
+
+class Finding(NamedTuple):
+    cause: str
+    """What seems misread, and what AP50 would be. It names no option."""
+    remedy: str
+    is_settled: bool
+    """Whether the user stated how to read this, so that the finding is a notice and no error."""
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause}; {self.remedy}"

@@ -1,0 +1,127 @@
+"""Columns of cells, as readers find them, into a Dataset's images, classes, scores and flags."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.dataset import (
+    LARGEST_COORDINATE,
+    Classes,
+    Flags,
+    Floats,
+    Id,
+    Images,
+    Origin,
+    Role,
+    Rows,
+)
+from detect_eval.errors import InputError, show
+from detect_eval.formats.columns import as_flag, factorized
+from detect_eval.formats.numerals import number_in, parse_numbers, whole_number
+from detect_eval.ids import as_id, id_array, without_extension
+
+LONGEST_IMAGE_SIDE = 10_000_000
+
+
+def coded(cells: Sequence[Any] | NDArray[Any], origin: Origin, what: str) -> tuple[list[Id], Rows]:
+    """The distinct ids or names in a column, trimmed, and each row's index among them."""
+    if isinstance(cells, np.ndarray):
+        kind = cells.dtype.kind if cells.ndim == 1 else ""
+        if kind == "i" or (kind == "f" and ((abs(cells) < 2.0**53) & (cells == cells.round())).all()):
+            distinct, codes = factorized(cells.astype(np.int64, copy=False))
+            return distinct.tolist(), codes
+        cells = cells.tolist()
+    try:
+        code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+    except TypeError:
+        raise InputError(f"{origin.name}: each {what} must be one number or name, not a list.") from None
+    codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
+    ids: dict[Id, int] = {}
+    merged = []
+    for code, cell in enumerate(code_of):
+        id_ = as_id(cell.strip() if isinstance(cell, str) else cell)
+        if id_ is None or id_ == "":
+            raise origin.error(np.argmax(codes == code), f"the {what} is missing. Give every box one.")
+        if isinstance(id_, str) and not id_.isascii() and id_.encode(errors="replace").decode() != id_:
+            raise origin.error(
+                np.argmax(codes == code), f"the {what} {show(id_)} is not UTF-8. Save it as UTF-8."
+            )
+        merged.append(ids.setdefault(id_, len(ids)))
+    return list(ids), np.array(merged, np.int32)[codes]
+
+
+def coded_classes(cells: Sequence[Any] | NDArray[Any], origin: Origin) -> tuple[Classes, Rows]:
+    """Classes, in sorted order, from a column that holds either their ids or their names."""
+    values, codes = coded(cells, origin, "class")
+    numbers = [whole_number(value) for value in values]
+    if None in numbers:
+        return named_classes([str(value) for value in values], codes)
+    ids, places = np.unique(id_array(numbers), return_inverse=True)
+    return Classes(ids, listed=False), places.astype(np.int32)[codes]
+
+
+def named_classes(names: list[str], codes: Rows, listed: Iterable[str] = ()) -> tuple[Classes, Rows]:
+    place = {name: at for at, name in enumerate(dict.fromkeys([*listed, *sorted(names)]))}
+    ordered = np.array(list(place), object)
+    classes = Classes(ordered, ordered, listed=False, has_ids=False)
+    return classes, np.array([place[name] for name in names], np.int32)[codes]
+
+
+def named_images(names: Sequence[str], sizes: Floats | None = None, listed: bool = True) -> Images:
+    """Images with distinct names and no ids of their own."""
+    stems = [without_extension(name) for name in names]
+    ids = stems if len(set(stems)) == len(stems) else names
+    return Images(np.array(ids, object), np.array(names, object), sizes, listed, has_ids=False)
+
+
+def image_sizes(cells: Sequence[Any]) -> Floats:
+    """(images, 2) from alternating widths and heights. NaN unless both are usable."""
+    texts = list(map(str, cells))
+    # No image is 1.920 pixels wide, so that mark groups thousands.
+    sides = {text: number_in(re.sub(r"^\s*(\d)[.,](\d{3})\s*$", r"\1\2", text)) for text in set(texts)}
+    sizes = np.array([sides[text] for text in texts], float).reshape(-1, 2)
+    sizes[~((sizes > 0) & (sizes <= LONGEST_IMAGE_SIDE)).all(axis=1)] = np.nan
+    return sizes
+
+
+def finite(numbers: Floats, origin: Origin, what: str, limit: float = LARGEST_COORDINATE) -> Floats:
+    if numbers.size and not -limit <= numbers.min() <= numbers.max() <= limit:
+        row = np.argmin((abs(numbers) <= limit).reshape(len(numbers), -1).all(axis=1))
+        cause = f"past the limit of {limit:g}" if np.isfinite(numbers[row]).all() else "not finite"
+        raise origin.error(
+            row, f"the {what} is {numbers[row].tolist()}, which is {cause}. Correct or remove it."
+        )
+    return numbers
+
+
+def flags(cells: Sequence[Any] | NDArray[Any], origin: Origin, what: str) -> Flags:
+    """True or false however it is spelled. Blank is false, and so is Open Images' -1 for unknown."""
+    texts = list(map(str, cells))
+    meaning = {}
+    for text in dict.fromkeys(texts):
+        meaning[text] = 0 if text.strip() in ("", "None", "nan", "Unspecified") else as_flag(text)
+        if meaning[text] not in (-1, 0, 1):
+            raise origin.error(texts.index(text), f"{what} is {show(text)}. It must be 0 or 1.")
+    is_set = {text: value == 1 for text, value in meaning.items()}
+    return np.fromiter(map(is_set.__getitem__, texts), bool, len(texts))
+
+
+def scores_of(cells: Sequence[Any] | NDArray[Any], origin: Origin) -> tuple[Floats | None, dict[Role, str]]:
+    """The scores, or else why these rows cannot be predictions."""
+    try:
+        if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
+            scores = cells.astype(float)
+        else:
+            scores = parse_numbers(list(cells), lambda row, cause: origin.error(row, f"the score {cause}"))
+        return finite(scores, origin, "score"), {}
+    except InputError as error:
+        return None, {"predictions": str(error)}
+
+
+def lacking_scores(name: str, remedy: str) -> dict[Role, str]:
+    return {
+        "predictions": f"{name} has no scores, so it cannot be ranked. {remedy}, and give the truth first."
+    }

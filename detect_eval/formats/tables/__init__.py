@@ -1,0 +1,1 @@
+"""Tables with a row a box: CSV files, data frames and arrays."""
