@@ -8,7 +8,7 @@ from cython.cimports.libc.string import memset
 
 from detect_eval.protocols import Integration
 
-_every_size = cython.declare(uint64_t, 0x0001000100010001)
+_every_size = cython.declare(cython.const[uint64_t], 0x0001000100010001)
 _sampled = cython.declare(cython.int, Integration.SAMPLED)
 _area = cython.declare(cython.int, Integration.AREA)
 _trapezoid_with_tail = cython.declare(cython.int, Integration.TRAPEZOID_WITH_TAIL)

@@ -7,7 +7,7 @@ import cython
 from cython import Py_ssize_t as Index
 from cython.cimports.libc.stdint import int32_t, uint8_t, uint64_t
 
-_every_size = cython.declare(uint64_t, 0x0001000100010001)
+_every_size = cython.declare(cython.const[uint64_t], 0x0001000100010001)
 
 
 def lanes_in_range(

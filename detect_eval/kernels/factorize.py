@@ -4,7 +4,7 @@ import cython
 from cython import Py_ssize_t as Index
 from cython.cimports.libc.stdint import int32_t, int64_t, uint64_t
 
-_hash_factor = cython.declare(uint64_t, 0x9E3779B97F4A7C15)
+_hash_factor = cython.declare(cython.const[uint64_t], 0x2545F4914F6CDD1D)
 
 
 def factorize(

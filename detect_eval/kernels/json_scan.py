@@ -28,12 +28,13 @@ PLAIN, MISSING, FIRST_ODD = 0, 1, 2
 PAUSED, CLOSED, DAMAGED, NOT_AN_OBJECT = 0, 1, 2, 3
 
 _deepest = cython.declare(cython.int, DEEPEST_NESTING)
-_ones = cython.declare(uint64_t, 0x0101010101010101)
-_byte_indexes = cython.declare(uint64_t, 0x0001020304050607)
-_byte_pairs = cython.declare(uint64_t, 0x00FF00FF00FF00FF)
-_byte_quads = cython.declare(uint64_t, 0x0000FFFF0000FFFF)
-_low_half = cython.declare(uint64_t, 0xFFFFFFFF)
-_hash_factor = cython.declare(uint64_t, 0x9E3779B97F4A7C15)
+_ones = cython.declare(cython.const[uint64_t], 0x0101010101010101)
+_byte_indexes = cython.declare(cython.const[uint64_t], 0x0001020304050607)
+_byte_pairs = cython.declare(cython.const[uint64_t], 0x00FF00FF00FF00FF)
+_byte_quads = cython.declare(cython.const[uint64_t], 0x0000FFFF0000FFFF)
+_join_quads = cython.declare(cython.const[uint64_t], 0x0000271000000001)
+_low_half = cython.declare(cython.const[uint64_t], 0xFFFFFFFF)
+_hash_factor = cython.declare(cython.const[uint64_t], 0x2545F4914F6CDD1D)
 
 # Powers of ten: as integers, as exact doubles, and from 1e-80 to 1e80 as 128 bits and a binary exponent.
 _integer_power = cython.declare(uint64_t[9], [10**power for power in range(9)])
@@ -126,9 +127,18 @@ def _first_flagged_byte(flags: uint64_t) -> Index:
 @cython.nogil
 @cython.exceptval(check=False)
 def _value_of_eight_digits(digits: uint64_t) -> uint64_t:
-    digits = (digits * 10 + (digits >> 8)) & _byte_pairs
-    digits = (digits * 100 + (digits >> 16)) & _byte_quads
-    return (digits * 10000 + (digits >> 32)) & _low_half
+    digits = (digits * (10 << 8 | 1) >> 8) & _byte_pairs
+    digits = (digits * (100 << 16 | 1) >> 16) & _byte_quads
+    return digits * _join_quads >> 32
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _not_digits(digits: uint64_t) -> uint64_t:
+    """Flags the bytes above 9. Past a byte that is not ASCII, it may flag more."""
+    return ((digits + _ones * 0x76) | digits) & (_ones * 0x80)
 
 
 @cython.cfunc
@@ -138,9 +148,8 @@ def _value_of_eight_digits(digits: uint64_t) -> uint64_t:
 def _read_digits(text: Text, at: Index, total: cython.pointer[uint64_t]) -> Index:
     """Append a run of digits to total, eight at a time. More than 19 in all overflow."""
     while True:
-        word: uint64_t = _eight_bytes(text + at)
-        digits: uint64_t = word - _ones * 0x30
-        not_digits: uint64_t = ((word + _ones * 0x46) | digits) & (_ones * 0x80)
+        digits: uint64_t = _eight_bytes(text + at) ^ _ones * 0x30
+        not_digits: uint64_t = _not_digits(digits)
         if not_digits:
             count: Index = _first_flagged_byte(not_digits)
             digits = digits << (56 - 8 * count) << 8
@@ -204,17 +213,30 @@ def _read_number(text: Text, at: Index, number: cython.p_double) -> Index:
         at += 1
     first: Index = at
     digits: uint64_t = 0
-    while _is_digit(text[at]):
-        digits = digits * 10 + text[at] - ord("0")
-        at += 1
-    count: Index = at - first
-    if count == 0 or (text[first] == ord("0") and count > 1):
+    word: uint64_t = _eight_bytes(text + at) ^ _ones * 0x30
+    flags: uint64_t = _not_digits(word)
+    whole_end: Index = at + _first_flagged_byte(flags)
+    if text[whole_end] == ord("."):
+        # Closing the gap of the point spares a loop whose end the processor cannot predict.
+        to_point: uint64_t = flags ^ (flags - 1)
+        word = (word << 8 & to_point) | (word & ~to_point)
+        flags &= flags - 1
+        if flags:
+            at += _first_flagged_byte(flags)
+            digits = _value_of_eight_digits(word << 8 * (first + 8 - at))
+        else:
+            digits = _value_of_eight_digits(word)
+            at = _read_digits(text, at + 8, cython.address(digits))
+    else:
+        at = whole_end = _read_digits(text, at, cython.address(digits))
+        if text[at] == ord("."):
+            at = _read_digits(text, at + 1, cython.address(digits))
+    count: Index = whole_end - first
+    if count == 0 or (text[first] == ord("0")) & (count > 1):
         return 0
-    whole_end: Index = at
 
     power: Index = 0
-    if text[at] == ord("."):
-        at = _read_digits(text, at + 1, cython.address(digits))
+    if at > whole_end:
         power = whole_end + 1 - at
         if power == 0:
             return 0
@@ -232,7 +254,7 @@ def _read_number(text: Text, at: Index, number: cython.p_double) -> Index:
         power += sign * cython.cast(Index, written)
 
     bits: uint64_t = 0
-    if count <= 15 and -22 <= power <= 0:
+    if count <= 8 and -22 <= power <= 0:
         # Both operands are exact, so the one division rounds correctly.
         value: cython.double = cython.cast(int64_t, digits) / _exact_power[-power]
         memcpy(cython.address(bits), cython.address(value), 8)
