@@ -10,16 +10,15 @@ from detect_eval.matching import Matcher, Outcomes
 from detect_eval.metrics import covered
 from detect_eval.metrics.arithmetic import ratio
 from detect_eval.metrics.covered import BACKGROUND, LEVELS, OBJECT
-from detect_eval.metrics.covered_polygons import by_polygons
 from detect_eval.metrics.curves import ROCCurve, area_under
 from detect_eval.metrics.selection import cases, considered
 
 THRESHOLDS = LEVELS - 1  # level 0 is what no prediction covers
 _BY_TASK = {
-    "bbox": covered.by_boxes,
+    "bbox": covered.by_outlines,
     "segm": covered.by_masks,
     "boundary": covered.by_masks,
-    "obb": by_polygons,
+    "obb": covered.by_outlines,
 }
 
 

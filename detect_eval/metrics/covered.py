@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from detect_eval.dataset import Dataset, Floats, Rows
 from detect_eval.grouping import Groups, group_rows
-from detect_eval.kernels.coverage import cover, cover_runs
+from detect_eval.kernels.coverage import cover_quadrilaterals, cover_runs
 from detect_eval.kernels.masks import decode
+from detect_eval.metrics.quadrilaterals import quadrilaterals
 from detect_eval.shapes import Masks
 from detect_eval.threads import map_groups
 
@@ -31,12 +32,10 @@ class Stack(NamedTuple):
     sizes: Floats
     """(images, 2) Width and height."""
 
-    def column(self, name: str) -> NDArray[np.float64 | np.int32]:
-        return np.concatenate([getattr(side, name) for side in (self.predictions, self.truth)])
-
     @property
     def image_and_label(self) -> tuple[Rows, Rows]:
-        return cast(Rows, self.column("image")), cast(Rows, self.column("label"))
+        sides = self.predictions, self.truth
+        return np.concatenate([side.image for side in sides]), np.concatenate([side.label for side in sides])
 
     def by_case(self) -> Groups:
         """A group for each class in each image, in order of class."""
@@ -55,31 +54,39 @@ class Stack(NamedTuple):
 _NOTHING = 0, np.zeros((0, 3, LEVELS))
 
 
-def by_boxes(stack: Stack) -> Floats:
-    (image, label), boxes, cases = stack.image_and_label, stack.column("boxes"), stack.by_case()
+def by_outlines(stack: Stack) -> Floats:
+    """For boxes and polygons."""
+    (image, label), cases = stack.image_and_label, stack.by_case()
 
     def cover_cases(first: int, last: int) -> tuple[int, Floats]:
         chosen = cases.span(first, last)
-        part, limits = boxes.take(chosen, axis=0), stack.sizes.take(image.take(chosen), axis=0)
-        low, high = part[:, :2].clip(0, limits), (part[:, :2] + part[:, 2:]).clip(0, limits)
-        visible = np.flatnonzero((low[:, 0] < high[:, 0]) & (low[:, 1] < high[:, 1]))
-        if not len(visible):
+        quads, owner = _quadrilaterals(stack, chosen)
+        if not len(owner):
             return _NOTHING
-        x, y = (np.column_stack([low[visible, axis], high[visible, axis]]).ravel() for axis in (0, 1))
-        chosen = chosen.take(visible)
-        starts, labels, areas = _edge_groups(image.take(chosen), label.take(chosen))
-        strips = int(np.diff(starts).max())
-        scratch = (
-            np.empty(len(y), np.int32),
-            np.zeros((strips, LEVELS + 2), np.int32),
-            np.zeros(strips, np.int32),
-            np.zeros(strips),
+        by_case = group_rows(owner, len(chosen))
+        rows = chosen.take(owner.take(by_case.rows))
+        starts, labels, areas = _cases_of(image.take(rows), label.take(rows))
+        sizes = stack.sizes.take(image.take(rows.take(starts[:-1])), axis=0)
+        cover_quadrilaterals(
+            quads, stack.layer.take(chosen.take(owner)), by_case.rows, starts, labels, sizes, areas
         )
-        orders = _ascending(x, starts), _ascending(y, starts)
-        cover(x, y, *orders, starts, stack.layer.take(chosen), labels, *scratch, areas)
-        return int(label[chosen[0]]), areas
+        return int(label[rows[0]]), areas
 
     return stack.total(map_groups(cover_cases, cases.starts))
+
+
+def _quadrilaterals(stack: Stack, chosen: Rows) -> tuple[Floats, Rows]:
+    """The pieces of these shapes, and for each its shape's place in `chosen`."""
+    pieces, owners, predictions = [], [], len(stack.predictions)
+    for side, is_own, first in [
+        (stack.predictions, chosen < predictions, 0),
+        (stack.truth, chosen >= predictions, predictions),
+    ]:
+        places = np.flatnonzero(is_own)
+        quads, owner = quadrilaterals(side, chosen.take(places) - first)
+        pieces.append(quads)
+        owners.append(places.take(owner))
+    return np.concatenate(pieces), np.concatenate(owners, dtype=np.int32)
 
 
 def by_masks(stack: Stack) -> Floats:
@@ -105,26 +112,22 @@ def by_masks(stack: Stack) -> Floats:
             chosen.repeat(np.diff(ends) // 2).take(filled),
             runs.take(filled, axis=0).ravel().astype(float),
         )
-        starts, labels, areas = _edge_groups(image.take(owner), label.take(owner))
+        starts, labels, areas = _cases_of(image.take(owner), label.take(owner))
+        order = Groups(np.arange(len(x), dtype=np.int32), 2 * starts)
+        order.sort_span(0, len(labels), x, descending=False)
         depth = np.zeros(LEVELS + 2, np.int32)
-        cover_runs(x, _ascending(x, starts), starts, stack.layer.take(owner), labels, depth, areas)
+        cover_runs(x, order.rows, order.starts, stack.layer.take(owner), labels, depth, areas)
         return int(label[owner[0]]), areas
 
     work = np.append(0, lengths.take(cases.rows).cumsum()).take(cases.starts) // RUN_TEXT_PER_ROW
     return stack.total(map_groups(cover_cases, work))
 
 
-def _edge_groups(image: Rows, label: Rows) -> tuple[NDArray[np.int64], Rows, Floats]:
-    """For shapes of two edges each: where each case's edges start, its class from the first, and zeros."""
+def _cases_of(image: Rows, label: Rows) -> tuple[NDArray[np.int64], Rows, Floats]:
+    """For rows in order of case: where each starts, its class counted from the first, and zeroed areas."""
     starts = _group_starts(image, label)
     labels = label.take(starts[:-1]) - label[0]
-    return 2 * starts, labels, np.zeros((labels[-1] + 1, 3, LEVELS))
-
-
-def _ascending(edges: Floats, starts: NDArray[np.int64]) -> Rows:
-    groups = Groups(np.arange(len(edges), dtype=np.int32), starts)
-    groups.sort_span(0, len(starts) - 1, edges, descending=False)
-    return groups.rows
+    return starts, labels, np.zeros((labels[-1] + 1, 3, LEVELS))
 
 
 def _group_starts(image: Rows, label: Rows) -> NDArray[np.int64]:
