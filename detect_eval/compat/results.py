@@ -1,12 +1,16 @@
 """The keys that `loadRes` adds to results. As in pycocotools, the first record decides for all."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from detect_eval.compat import mask
 from detect_eval.dataset import Origin
 from detect_eval.errors import InputError, show
+from detect_eval.formats.coco_shapes import GEOMETRY
+from detect_eval.formats.columns import records_from_dicts
+from detect_eval.overlap.masks import measured
+from detect_eval.shapes import Masks
 
 Annotation = dict[str, Any]
 
@@ -49,6 +53,9 @@ def complete(results: list[Annotation], name: str) -> str | None:
     """Give each result its id and its area, in place, and return the key that gave the areas."""
     key = measured_key(results[0]) if results else None
     measure = _MEASURES.get(key or "")
+    if key == "segmentation":  # the codec trusts its input, and a damaged mask can crash it
+        records = records_from_dicts(results, GEOMETRY["segm"].layout, Origin(name))
+        measured(records.origin, cast(Masks, GEOMETRY["segm"].read(records)))
     for row, result in enumerate(results):
         result["id"] = row + 1
         try:

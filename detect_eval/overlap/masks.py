@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.dataset import Dataset, Flags, Floats, Role, Rows
+from detect_eval.dataset import Dataset, Flags, Floats, Origin, Role, Rows
 from detect_eval.errors import InputError, show
 from detect_eval.kernels import masks as kernel
 from detect_eval.kernels.rasterize import LONGEST_RUN_TEXT, most_edges, rasterize
@@ -34,7 +34,7 @@ def prepare(truth: Dataset, predictions: Dataset, size_from_box: bool = False) -
 
     prepared = []
     for (dataset, role), masks in zip(sides, given, strict=True):
-        masks, boxes = _measured(dataset, _as_text(dataset, masks, sizes.take(dataset.image, axis=0)))
+        masks, boxes = measured(dataset.origin, _as_text(dataset, masks, sizes.take(dataset.image, axis=0)))
         area = cast(Floats, masks.area)
         if role == "truth" and dataset.stated_area is not None:
             area = np.where(np.isnan(dataset.stated_area), area, dataset.stated_area)
@@ -120,8 +120,9 @@ def _longest(spans: Spans) -> int:
     return int((spans[:, 1] - spans[:, 0]).max(initial=1))
 
 
-def _measured(dataset: Dataset, masks: Masks) -> tuple[Masks, Floats]:
-    area, boxes = np.empty(len(dataset)), np.empty((len(dataset), 4))
+def measured(origin: Origin, masks: Masks) -> tuple[Masks, Floats]:
+    """The masks with their areas, and their tight boxes. Damaged text is refused here."""
+    area, boxes = np.empty(len(masks.spans)), np.empty((len(masks.spans), 4))
 
     def measure(first: int, last: int) -> None:
         part = slice(first, last)
@@ -135,7 +136,7 @@ def _measured(dataset: Dataset, masks: Masks) -> tuple[Masks, Floats]:
         cause = (
             f"its RLE is damaged: the counts do not add up to a mask of height {height} and width {width}."
         )
-        raise dataset.origin.error(row, f"{cause} Encode it again, as with pycocotools.mask.encode.")
+        raise origin.error(row, f"{cause} Encode it again, as with pycocotools.mask.encode.")
     return replace(masks, area=area), boxes
 
 
