@@ -7,16 +7,16 @@ from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError
 from detect_eval.evaluation import Evaluation
 from detect_eval.formats import read
-from detect_eval.metrics.counts import Counts
 from detect_eval.overlap.boxes import iou
 from detect_eval.pipeline import evaluate
-from detect_eval.table import Table
 from detect_eval.threads import get_threads, set_threads
 
 if TYPE_CHECKING:
     from detect_eval.comparison import compare, gap
     from detect_eval.explanation import explain
+    from detect_eval.metrics.counts import Counts
     from detect_eval.streaming import Evaluator, evaluate_shards
+    from detect_eval.table import Table
     from detect_eval.visual.overlay import draw
     from detect_eval.visual.report import report
 
@@ -44,7 +44,9 @@ __all__ = [
 
 # Importing these takes longer than a small evaluation takes to run.
 _ON_FIRST_USE = {
+    "Counts": "metrics.counts",
     "Evaluator": "streaming",
+    "Table": "table",
     "compare": "comparison",
     "draw": "visual.overlay",
     "evaluate_shards": "streaming",

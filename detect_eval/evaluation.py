@@ -1,31 +1,26 @@
 """The result of an evaluation, which delegates every question to the match table."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from detect_eval import notices
+from detect_eval import metrics
 from detect_eval.dataset import Dataset, Id
 from detect_eval.errors import choose, plural
 from detect_eval.joining.images import lacking_size
 from detect_eval.lookup import find_class
 from detect_eval.matching import Matcher, Outcomes
-from detect_eval.metrics import area_level, average_precision, counts, curves, image_level, regression
-from detect_eval.metrics.calibration import Calibration, calibrate
-from detect_eval.metrics.confusion import Confusion, confuse
-from detect_eval.metrics.counts import Counts, MacroAverage
-from detect_eval.metrics.error_costs import Errors, weigh_errors
-from detect_eval.metrics.error_types import ErrorLabels, label_errors, type_false_positives
-from detect_eval.metrics.lrp import OptimalLRP, optimal_lrp
-from detect_eval.metrics.match_table import match_table
-from detect_eval.metrics.operating_points import Goal, OperatingPoint, best_threshold, class_thresholds
-from detect_eval.metrics.selection import valid_score
+from detect_eval.metrics import average_precision
 from detect_eval.metrics.slices import Slicer, Subset, group_images, select, value_text
 from detect_eval.protocols import Protocol, find_threshold, valid_iou
-from detect_eval.summary import Summary
-from detect_eval.table import Table
+
+if TYPE_CHECKING:
+    from detect_eval.summary import Summary
+    from detect_eval.table import Table
 
 Answer = TypeVar("Answer")
 
@@ -63,6 +58,8 @@ class Evaluation:
     @cached_property
     def per_class(self) -> Table:
         """A row a class: class_id, label, objects, predictions and every entry of `metrics`."""
+        from detect_eval.table import Table
+
         classes = self.truth.classes
         totals = {
             "objects": self.tables[0].at(0).objects_per_class,
@@ -73,6 +70,8 @@ class Evaluation:
     @cached_property
     def notices(self) -> list[str]:
         """Where a number is right but may surprise. Clean input has none."""
+        from detect_eval import notices
+
         return notices.collect(self.tables[0].at(0), self._rules_of_whole)
 
     def outcomes(self, iou: float = 0.5) -> Outcomes:
@@ -89,56 +88,67 @@ class Evaluation:
 
     def matches(self, iou: float = 0.5, score: float | None = None) -> Table:
         """A row for every prediction (TP, FP or ignored) in input order, then for every missed object."""
-        return match_table(self.outcomes(iou), score, self.error_labels(iou, score))
+        return metrics.match_table.match_table(self.outcomes(iou), score, self.error_labels(iou, score))
 
     def counts(
         self, iou: float = 0.5, score: float | None = None, label: Id | None = None, level: str = "box"
-    ) -> Counts:
+    ) -> metrics.counts.Counts:
         """TP, FP, FN and TN of boxes, or at level "image" of images. Without a label, the micro average."""
         if choose({"box": False, "image": True}, level, "level"):
-            return image_level.count(self._running(iou, label, level), score)
-        return counts.count(self.outcomes(iou), score, self._class_index(label))
+            return metrics.image_level.count(self._running(iou, label, level), score)
+        return metrics.counts.count(self.outcomes(iou), score, self._class_index(label))
 
     def class_counts(self, iou: float = 0.5, score: float | None = None, beta: float = 1) -> Table:
         """A row a class: class_id, label, tp, fp, fn, tn, precision, recall and f_score."""
-        return counts.class_table(self.outcomes(iou), score, beta)
+        return metrics.counts.class_table(self.outcomes(iou), score, beta)
 
-    def macro(self, iou: float = 0.5, score: float | None = None, beta: float = 1) -> MacroAverage:
+    def macro(
+        self, iou: float = 0.5, score: float | None = None, beta: float = 1
+    ) -> metrics.counts.MacroAverage:
         """Precision, recall and F-beta, each averaged over the classes for which it is defined."""
-        return counts.macro_average(self.class_counts(iou, score, beta))
+        return metrics.counts.macro_average(self.class_counts(iou, score, beta))
 
     def per_image(
         self, iou: float = 0.5, score: float | None = None, label: Id | None = None, beta: float = 1
     ) -> Table:
         """A row an image: image_id, file_name, objects, tp, fp, fn, precision, recall and f_score."""
-        return counts.image_table(self.outcomes(iou), score, beta, self._class_index(label))
+        return metrics.counts.image_table(self.outcomes(iou), score, beta, self._class_index(label))
 
-    def pr_curve(self, iou: float = 0.5, label: Id | None = None, level: str = "box") -> curves.PRCurve:
+    def pr_curve(
+        self, iou: float = 0.5, label: Id | None = None, level: str = "box"
+    ) -> metrics.curves.PRCurve:
         """Precision and recall at every distinct score, of boxes or at level "image" of images."""
-        curve = choose({"box": curves.pr_curve, "image": image_level.pr_curve}, level, "level")
+        curve = choose(
+            {"box": metrics.curves.pr_curve, "image": metrics.image_level.pr_curve}, level, "level"
+        )
         return curve(self._running(iou, label, level))
 
-    def roc_curve(self, iou: float = 0.5, level: str = "box", label: Id | None = None) -> curves.ROCCurve:
+    def roc_curve(
+        self, iou: float = 0.5, level: str = "box", label: Id | None = None
+    ) -> metrics.curves.ROCCurve:
         """The ROC curve and its AUC. The level says what a negative is.
 
         "box": a prediction that matches no object. "image": an image without the class.
         "area": the image area outside the class's objects, as boxes, masks or polygons.
         """
-        levels = {"box": curves.box_roc_curve, "image": image_level.roc_curve, "area": None}
+        levels = {"box": metrics.curves.box_roc_curve, "image": metrics.image_level.roc_curve, "area": None}
         if curve := choose(levels, level, "level"):
             return curve(self._running(iou, label, level))
         index, outcomes = self._class_index(label), self.outcomes(iou)
-        return area_level.roc_curve(
-            self._kept("area", iou, lambda: area_level.measure_coverage(self.matcher, outcomes)), index
+        return metrics.area_level.roc_curve(
+            self._kept("area", iou, lambda: metrics.area_level.measure_coverage(self.matcher, outcomes)),
+            index,
         )
 
-    def froc_curve(self, iou: float = 0.5, label: Id | None = None) -> curves.FROCCurve:
+    def froc_curve(self, iou: float = 0.5, label: Id | None = None) -> metrics.curves.FROCCurve:
         """Recall and miss rate against false positives per image, with the log-average miss rate."""
-        return curves.froc_curve(self._running(iou, label), len(self.truth.images))
+        return metrics.curves.froc_curve(self._running(iou, label), len(self.truth.images))
 
-    def score_curve(self, iou: float = 0.5, beta: float = 1, label: Id | None = None) -> curves.ScoreCurve:
+    def score_curve(
+        self, iou: float = 0.5, beta: float = 1, label: Id | None = None
+    ) -> metrics.curves.ScoreCurve:
         """Precision, recall and F-beta against the score threshold."""
-        return curves.score_curve(self._running(iou, label), beta)
+        return metrics.curves.score_curve(self._running(iou, label), beta)
 
     def best_threshold(
         self,
@@ -149,59 +159,67 @@ class Evaluation:
         max_fppi: float | None = None,
         iou: float = 0.5,
         label: Id | None = None,
-    ) -> OperatingPoint:
+    ) -> metrics.operating_points.OperatingPoint:
         """The score threshold with the best F-beta, or the best one within a limit.
 
         `min_precision` and `max_fppi` (false positives per image) maximise recall; `min_recall`, precision.
         """
-        goal = Goal(beta, min_precision, min_recall, max_fppi)
-        return best_threshold(self._running(iou, label), len(self.truth.images), goal)
+        goal = metrics.operating_points.Goal(beta, min_precision, min_recall, max_fppi)
+        return metrics.operating_points.best_threshold(
+            self._running(iou, label), len(self.truth.images), goal
+        )
 
     def class_thresholds(self, beta: float = 1, *, iou: float = 0.5, **limit: float | None) -> Table:
         """`best_threshold` for each class: class_id, label, score, its rates, tp, fp and fn."""
-        return class_thresholds(self.outcomes(iou), Goal(beta, **limit))
+        return metrics.operating_points.class_thresholds(
+            self.outcomes(iou), metrics.operating_points.Goal(beta, **limit)
+        )
 
-    def confusion(self, iou: float = 0.5, score: float | None = None) -> Confusion:
+    def confusion(self, iou: float = 0.5, score: float | None = None) -> metrics.confusion.Confusion:
         """The confusion matrix, with a background row and column. It agrees exactly with `counts`."""
-        return confuse(self.matcher, self.outcomes(iou), score)
+        return metrics.confusion.confuse(self.matcher, self.outcomes(iou), score)
 
-    def error_labels(self, iou: float = 0.5, score: float | None = None) -> ErrorLabels:
+    def error_labels(self, iou: float = 0.5, score: float | None = None) -> metrics.error_types.ErrorLabels:
         """The error type of each prediction and of each object, as arrays of codes."""
         outcomes = self.outcomes(iou)
 
-        def label() -> ErrorLabels:
-            types = self._kept("error types", iou, lambda: type_false_positives(self.matcher, outcomes))
-            return label_errors(outcomes, *types, score)
+        def label() -> metrics.error_types.ErrorLabels:
+            types = self._kept(
+                "error types", iou, lambda: metrics.error_types.type_false_positives(self.matcher, outcomes)
+            )
+            return metrics.error_types.label_errors(outcomes, *types, score)
 
-        return self._kept("error labels", (iou, valid_score(score)), label)
+        return self._kept("error labels", (iou, metrics.selection.valid_score(score)), label)
 
-    def errors(self, iou: float = 0.5, score: float | None = None, label: Id | None = None) -> Errors:
+    def errors(
+        self, iou: float = 0.5, score: float | None = None, label: Id | None = None
+    ) -> metrics.error_costs.Errors:
         """How many errors there are of each of TIDE's six types, and the AP that each type costs."""
         index, labels = self._class_index(label), self.error_labels(iou, score)
-        weigh = partial(weigh_errors, self.outcomes(iou), labels, score, self.protocol)
+        weigh = partial(metrics.error_costs.weigh_errors, self.outcomes(iou), labels, score, self.protocol)
         return self._kept("error costs", (iou, score), weigh).of(index)
 
-    def lrp(self, iou: float = 0.5, label: Id | None = None) -> OptimalLRP:
+    def lrp(self, iou: float = 0.5, label: Id | None = None) -> metrics.lrp.OptimalLRP:
         """Optimal LRP error and its three parts, as means over the classes and for each."""
-        return optimal_lrp(self.outcomes(iou), self._class_index(label))
+        return metrics.lrp.optimal_lrp(self.outcomes(iou), self._class_index(label))
 
     def calibration(
         self, iou: float = 0.5, bins: int = 10, score: float | None = None, label: Id | None = None
-    ) -> Calibration:
+    ) -> metrics.calibration.Calibration:
         """The expected calibration error and the reliability diagram. Scores must lie from 0 to 1."""
-        return calibrate(self.outcomes(iou), bins, score, self._class_index(label))
+        return metrics.calibration.calibrate(self.outcomes(iou), bins, score, self._class_index(label))
 
     def box_regression(
         self, iou: float = 0.5, score: float | None = None, label: Id | None = None
-    ) -> regression.BoxRegression:
+    ) -> metrics.regression.BoxRegression:
         """Mean IoU, and RMSE and R² of centre and size, over the true positives."""
-        return regression.box_regression(self.outcomes(iou), score, self._class_index(label))
+        return metrics.regression.box_regression(self.outcomes(iou), score, self._class_index(label))
 
     def count_regression(
         self, iou: float = 0.5, score: float | None = None, label: Id | None = None
-    ) -> regression.Fit:
+    ) -> metrics.regression.Fit:
         """RMSE and R² of the number of predictions in an image, against its number of objects."""
-        return regression.count_regression(self.per_image(iou, score, label))
+        return metrics.regression.count_regression(self.per_image(iou, score, label))
 
     def slice(
         self,
@@ -209,7 +227,7 @@ class Evaluation:
         *,
         where: Mapping[str, Any] | None = None,
         size: Sequence[float] | None = None,
-    ) -> "Evaluation":
+    ) -> Evaluation:
         """The evaluation of a part, with every method of the whole. All conditions must hold.
 
         Args:
@@ -226,7 +244,7 @@ class Evaluation:
             sides = Slicer(*sides).keep(chosen)
         return Evaluation(*sides, self.task, self._rules_of_whole, subset)
 
-    def slice_by(self, attribute: str) -> dict[Any, "Evaluation"]:
+    def slice_by(self, attribute: str) -> dict[Any, Evaluation]:
         """A slice for each value of an attribute of the images. Those that lack it are under None."""
         slicer, rules = Slicer(self.truth, self.predictions), (self.task, self._rules_of_whole)
         return {
@@ -238,14 +256,20 @@ class Evaluation:
 
     @property
     def summary(self) -> Summary:
+        from detect_eval.summary import Summary
+
         lane = self.tables[0].at(0)
         return Summary(lane, self.task, self.protocol, str(self.subset), self.metrics, self.notices)
 
     def _class_index(self, label: Id | None) -> int | None:
         return None if label is None else find_class(self.truth.classes, label)
 
-    def _running(self, iou: float, label: Id | None, level: str = "box") -> curves.RunningCounts:
-        count = curves.running_counts if level == "box" else partial(image_level.running_counts, self.matcher)
+    def _running(self, iou: float, label: Id | None, level: str = "box") -> metrics.curves.RunningCounts:
+        count = (
+            metrics.curves.running_counts
+            if level == "box"
+            else partial(metrics.image_level.running_counts, self.matcher)
+        )
         outcomes, index = self.outcomes(iou), self._class_index(label)
         return self._kept("running counts", (iou, index, level), lambda: count(outcomes, index))
 

@@ -3,9 +3,9 @@
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import pairwise
+from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -47,61 +47,94 @@ def _valid_count(count: object, name: str) -> int:
     return int(text)
 
 
-class _Job(Generic[Item, Result]):
-    def __init__(self, item: Item) -> None:
-        self.item, self.claim = item, threading.Lock()
-        self.outcome: Future[Result] = Future()
+class Abandoned(Exception):
+    """Ends a worker whose caller no longer waits for it, as after Ctrl-C."""
 
 
 def stop_if_abandoned() -> None:
-    """For long loops: end a worker whose caller no longer waits for it, as after Ctrl-C."""
+    """For long loops, between their steps."""
     if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
-        raise CancelledError
+        raise Abandoned
+
+
+class _Job(Generic[Item, Result]):
+    """Done by the first thread that claims it."""
+
+    result: Result
+    error: BaseException | None = None
+
+    def __init__(self, work: Callable[[Item], Result], item: Item) -> None:
+        self.work, self.item = work, item
+        self.claim, self.unfinished = threading.Lock(), threading.Lock()
+        self.unfinished.acquire()
+
+    def run_if_first(self) -> None:
+        if self.claim.acquire(blocking=False):
+            try:
+                self.result = self.work(self.item)
+            except BaseException as error:  # raised in its turn, so that the first bad item is the one named
+                self.error = error
+                if threading.current_thread() is threading.main_thread() and not isinstance(error, Exception):
+                    raise
+            finally:
+                self.unfinished.release()
+
+    def outcome(self) -> Result:
+        with self.unfinished:
+            if self.error is not None:
+                raise self.error
+            return self.result
+
+
+def _serve(jobs: "SimpleQueue[_Job[Any, Any] | None]", abandoned: threading.Event) -> None:
+    _worker.abandoned = abandoned
+    while (job := jobs.get()) and not abandoned.is_set():
+        job.run_if_first()
 
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
     """Like map, on threads, and only a few items ahead of the caller, which bounds memory.
 
     The caller is one of the threads: while it waits for a result, it works on an item that none has begun.
+    No thread outlives the call, so a later fork is safe. concurrent.futures is not used, because importing it
+    takes as long as a small evaluation.
     """
     threads = get_threads()
     if threads == 1:
         yield from map(work, items)
         return
+    jobs: SimpleQueue[_Job[Item, Result] | None] = SimpleQueue()
     abandoned = threading.Event()
-    # A pool per call, because a kept one has no threads left after a fork.
-    pool = ThreadPoolExecutor(threads - 1, initializer=lambda: setattr(_worker, "abandoned", abandoned))
+    workers: list[threading.Thread] = []
     pending: list[_Job[Item, Result]] = []
-
-    def work_if_first(job: _Job[Item, Result]) -> None:
-        if job.claim.acquire(blocking=False):
-            try:
-                job.outcome.set_result(work(job.item))
-            except BaseException as error:  # raised in its turn, so that the first bad item is the one named
-                job.outcome.set_exception(error)
-                if not isinstance(error, Exception):
-                    raise
 
     def next_result() -> Result:
         for job in pending:
-            if pending[0].outcome.done():
+            if not pending[0].unfinished.locked():
                 break
-            work_if_first(job)
-        return pending.pop(0).outcome.result()
+            job.run_if_first()
+        return pending.pop(0).outcome()
 
     try:
         for item in items:
-            pending.append(_Job(item))
-            # No thread starts once the main one has ended, or past the system's limit. The caller then works.
-            with suppress(RuntimeError):
-                pool.submit(work_if_first, pending[-1])
+            pending.append(_Job(work, item))
+            jobs.put(pending[-1])
+            if len(workers) < min(threads, len(pending)) - 1:
+                # No thread starts at exit, or past the system's limit. The caller then works alone.
+                with suppress(RuntimeError):
+                    worker = threading.Thread(target=_serve, args=(jobs, abandoned), daemon=True)
+                    worker.start()
+                    workers.append(worker)
             if len(pending) > 2 * threads:
                 yield next_result()
         while pending:
             yield next_result()
     finally:
         abandoned.set()
-        pool.shutdown(cancel_futures=True)
+        for _ in range(threads):
+            jobs.put(None)
+        for worker in workers:
+            worker.join()
 
 
 def map_rows(work: Callable[[slice], Result], rows: int) -> list[Result]:

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 import threading
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import random_scene
@@ -60,7 +60,7 @@ def test_ctrl_c_does_not_wait_for_a_worker_to_finish_matching():
         try:
             for _ in range(200_000):
                 list(result.matcher.overlap.candidates(result.matcher.ranking.by_image.rows, 0.5))
-        except CancelledError:
+        except threads.Abandoned:
             stopped.set()
 
     de.set_threads(2)

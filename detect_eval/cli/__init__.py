@@ -41,9 +41,11 @@ def main(arguments: list[str] | None = None) -> None:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        run = import_module(f"{commands.__name__}.{module.name}").run
-        app.command(module.name.replace("_", "-"))(with_option_groups(run))
+    arguments = sys.argv[1:] if arguments is None else arguments
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    # Preparing every command would take longer than a small evaluation.
+    for name in [name for name in names if [name] == arguments[:1]] or names:
+        app.command(name)(with_option_groups(import_module(f"{commands.__name__}.{name}").run))
     try:
         with progress.shown_by(progress_bar):
             app(arguments, prog_name="detect-eval")
