@@ -1,54 +1,54 @@
 """The detect-eval command. Each module in `commands` is one subcommand, and defines `run`."""
 
+import gc
 import io
 import pkgutil
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from detect_eval import __version__, progress
 from detect_eval.cli import commands
-from detect_eval.cli.option_groups import with_option_groups
+from detect_eval.cli.signatures import command_of
 from detect_eval.cli.terminal import print_error, progress_bar
 from detect_eval.errors import InputError
 
-BAD_INPUT = 2
+BAD_INPUT, INTERRUPTED = 2, 130
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"detect-eval {__version__}")
-        raise typer.Exit
+class _Commands(click.Group):
+    """Imports only the command that is asked for."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, context: click.Context, name: str) -> click.Command:
+        if name not in (names := self.list_commands(context)):
+            context.fail(f"No such command {name!r}. The commands are {', '.join(names)}.")
+        return command_of(name, import_module(f"{commands.__name__}.{name}").run)
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            with progress.shown_by(progress_bar):
+                return super().invoke(context)
+        except InputError as error:
+            print_error(str(error))
+            context.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            context.exit(INTERRUPTED)
 
 
-def _top_level(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
+@click.group(cls=_Commands, context_settings={"max_content_width": 110})
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def _detect_eval() -> None:
     """Evaluate object detectors."""
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        gc.freeze()  # modules live until the process ends, and searching them for garbage slows a short run
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a class name must not fail a narrow terminal
-    app = typer.Typer(
-        callback=_top_level,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
-    arguments = sys.argv[1:] if arguments is None else arguments
-    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    # Preparing every command would take longer than a small evaluation.
-    for name in [name for name in names if [name] == arguments[:1]] or names:
-        app.command(name)(with_option_groups(import_module(f"{commands.__name__}.{name}").run))
-    try:
-        with progress.shown_by(progress_bar):
-            app(arguments, prog_name="detect-eval")
-    except InputError as error:
-        print_error(str(error))
-        sys.exit(BAD_INPUT)
+    _detect_eval(arguments, prog_name="detect-eval")

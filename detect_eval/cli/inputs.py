@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import typer
-
 from detect_eval.cli.options import number_list
 from detect_eval.cli.reading import FormatOptions, ImageOptions, TruthOptions
+from detect_eval.cli.signatures import Option
 from detect_eval.dataset import Dataset
 from detect_eval.evaluation import Evaluation
 from detect_eval.formats import read
@@ -20,26 +19,24 @@ from detect_eval.threads import set_threads
 class Inputs(TruthOptions, FormatOptions, ImageOptions):
     """The options without a prefix describe the predictions."""
 
-    task: Annotated[str | None, typer.Option(help=f"What overlaps: {', '.join(TASKS)}. By default bbox.")] = (
-        None
-    )
-    protocol: Annotated[str, typer.Option(help=f"Whose rules apply: {', '.join(PROTOCOLS)}.")] = "coco"
+    task: Annotated[str | None, Option(help=f"What overlaps: {', '.join(TASKS)}. By default bbox.")] = None
+    protocol: Annotated[str, Option(help=f"Whose rules apply: {', '.join(PROTOCOLS)}.")] = "coco"
     iou: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="0.5,0.75",
             help="IoU thresholds for AP and AR, in place of the protocol's. Counts use the first.",
         ),
     ] = None
     max_dets: Annotated[
         str | None,
-        typer.Option(metavar="1,10,100", help="Caps in place of the protocol's. AP uses the largest."),
+        Option(metavar="1,10,100", help="Caps in place of the protocol's. AP uses the largest."),
     ] = None
     sigmas: Annotated[
         str | None,
-        typer.Option(metavar="0.026,...", help="For keypoints, each joint's tolerance. By default COCO's."),
+        Option(metavar="0.026,...", help="For keypoints, each joint's tolerance. By default COCO's."),
     ] = None
-    threads: Annotated[int | None, typer.Option(help="By default one a core, at most 8.")] = None
+    threads: Annotated[int | None, Option(help="By default one a core, at most 8.")] = None
 
     def __post_init__(self) -> None:
         set_threads(self.threads)

@@ -3,14 +3,13 @@
 import os
 from typing import Annotated
 
-import typer
-
+from detect_eval.cli.signatures import Argument
 from detect_eval.comparison.naming import names_of
 from detect_eval.errors import InputError, show
 
 Models = Annotated[
     list[str],
-    typer.Argument(
+    Argument(
         metavar="PREDICTIONS...",
         help="Each detector's output, as PATH or NAME=PATH. A path is named after its file, "
         "or after its folder where names collide. Give the training runs of one model the same NAME.",

@@ -3,19 +3,18 @@
 from collections.abc import Callable
 from typing import Annotated, TypeVar
 
-import typer
-
+from detect_eval.cli.signatures import Argument, Option
 from detect_eval.errors import InputError, show
 
 Number = TypeVar("Number", int, float)
 
-Truth = Annotated[str, typer.Argument(metavar="TRUTH", help="The ground truth.")]
-Predictions = Annotated[str, typer.Argument(metavar="PREDICTIONS", help="A detector's output.")]
+Truth = Annotated[str, Argument(metavar="TRUTH", help="The ground truth.")]
+Predictions = Annotated[str, Argument(metavar="PREDICTIONS", help="A detector's output.")]
 Score = Annotated[
     float | None,
-    typer.Option(help="Count the predictions that score at least this. By default, the best-F1 threshold."),
+    Option(help="Count the predictions that score at least this. By default, the best-F1 threshold."),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
 def number_list(text: str | None, convert: Callable[[str], Number], option: str) -> list[Number] | None:

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
-import typer
-
 from detect_eval.cli.options import number_list
+from detect_eval.cli.signatures import Option
 from detect_eval.cli.terminal import print_json, print_table
 from detect_eval.errors import InputError, show
 from detect_eval.evaluation import Evaluation
@@ -15,24 +14,22 @@ from detect_eval.output import printable
 from detect_eval.summary import overlap_name
 from detect_eval.table import Table
 
-Label = Annotated[str | None, typer.Option(help="One class, by name or id. By default, all.")]
-Beta = Annotated[float, typer.Option(help="How many times as much recall weighs as precision in F-beta.")]
-Floor = Annotated[
-    float | None, typer.Option(help="Leave out the predictions under this score. By default, none.")
-]
+Label = Annotated[str | None, Option(help="One class, by name or id. By default, all.")]
+Beta = Annotated[float, Option(help="How many times as much recall weighs as precision in F-beta.")]
+Floor = Annotated[float | None, Option(help="Leave out the predictions under this score. By default, none.")]
 
 
 @dataclass(frozen=True)
 class Part:
     where: Annotated[
         list[str] | None,
-        typer.Option(metavar="KEY=VALUE", help="Only the images with this attribute. May be repeated."),
+        Option(metavar="KEY=VALUE", help="Only the images with this attribute. May be repeated."),
     ] = None
     image_ids: Annotated[
-        str | None, typer.Option(metavar="1,2,3", help="Only these images, by id or file name.")
+        str | None, Option(metavar="1,2,3", help="Only these images, by id or file name.")
     ] = None
     size: Annotated[
-        str | None, typer.Option(metavar="0,256", help="Only objects of this area, in square pixels.")
+        str | None, Option(metavar="0,256", help="Only objects of this area, in square pixels.")
     ] = None
 
     def of(self, result: Evaluation) -> Evaluation:

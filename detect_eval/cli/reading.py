@@ -4,22 +4,19 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
+from detect_eval.cli.signatures import Option
 from detect_eval.formats.readers import format_names
 
 
 def _file(help: str) -> Any:
-    return typer.Option(metavar="FILE", help=help)
+    return Option(metavar="FILE", help=help)
 
 
 @dataclass(frozen=True)
 class ImageOptions:
     images: Annotated[
         Path | None,
-        typer.Option(
-            metavar="DIR", help="The folder of the images, for their sizes and the background images."
-        ),
+        Option(metavar="DIR", help="The folder of the images, for their sizes and the background images."),
     ] = None
     image_sizes: Annotated[Path | None, _file("Each image's width and height, as JSON or CSV.")] = None
     only_images: Annotated[Path | None, _file("Use only these images: a name or id a line.")] = None
@@ -34,19 +31,19 @@ class ImageOptions:
 class FormatOptions:
     format: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help=f"One of {', '.join(format_names())}. By default recognised."),
+        Option(metavar="NAME", help=f"One of {', '.join(format_names())}. By default recognised."),
     ] = None
-    box_format: Annotated[str | None, typer.Option(metavar="LAYOUT", help="xywh, xyxy or cxcywh.")] = None
+    box_format: Annotated[str | None, Option(metavar="LAYOUT", help="xywh, xyxy or cxcywh.")] = None
     normalized: Annotated[
         bool | None,
-        typer.Option("--normalized/--pixels", help="Whether coordinates are fractions of the image."),
+        Option("--normalized/--pixels", help="Whether coordinates are fractions of the image."),
     ] = None
     columns: Annotated[
         str | None,
-        typer.Option(metavar="A,B,...", help="Names for all columns of a table, in place of its header."),
+        Option(metavar="A,B,...", help="Names for all columns of a table, in place of its header."),
     ] = None
     names: Annotated[Path | None, _file("Class names: data.yaml, or a name a line from class 0.")] = None
-    class_offset: Annotated[int | None, typer.Option(metavar="N", help="Added to every class id.")] = None
+    class_offset: Annotated[int | None, Option(metavar="N", help="Added to every class id.")] = None
     class_map: Annotated[Path | None, _file("From these classes to the truth's, as JSON, YAML or CSV.")] = (
         None
     )
@@ -58,18 +55,16 @@ class FormatOptions:
 
 @dataclass(frozen=True)
 class TruthOptions:
-    truth_format: Annotated[str | None, typer.Option(metavar="NAME", help="--format for the truth.")] = None
-    truth_box_format: Annotated[
-        str | None, typer.Option(metavar="LAYOUT", help="--box-format for the truth.")
-    ] = None
-    truth_normalized: Annotated[
-        bool | None, typer.Option("--truth-normalized/--truth-pixels", help="--normalized for the truth.")
-    ] = None
-    truth_columns: Annotated[str | None, typer.Option(metavar="A,B,...", help="--columns for the truth.")] = (
+    truth_format: Annotated[str | None, Option(metavar="NAME", help="--format for the truth.")] = None
+    truth_box_format: Annotated[str | None, Option(metavar="LAYOUT", help="--box-format for the truth.")] = (
         None
     )
-    truth_names: Annotated[Path | None, _file("--names for the truth.")] = None
-    truth_class_offset: Annotated[
-        int | None, typer.Option(metavar="N", help="--class-offset for the truth.")
+    truth_normalized: Annotated[
+        bool | None, Option("--truth-normalized/--truth-pixels", help="--normalized for the truth.")
     ] = None
+    truth_columns: Annotated[str | None, Option(metavar="A,B,...", help="--columns for the truth.")] = None
+    truth_names: Annotated[Path | None, _file("--names for the truth.")] = None
+    truth_class_offset: Annotated[int | None, Option(metavar="N", help="--class-offset for the truth.")] = (
+        None
+    )
     truth_class_map: Annotated[Path | None, _file("Renames or merges the truth's classes.")] = None

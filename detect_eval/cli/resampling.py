@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.overwriting import refuse_overwriting
+from detect_eval.cli.signatures import Option
 from detect_eval.cli.terminal import print_json
 from detect_eval.errors import InputError, show
 from detect_eval.output import printable
@@ -23,20 +22,18 @@ PRINTED_STYLES = ("text", "markdown", "latex", "csv")
 
 @dataclass(frozen=True)
 class Resampling:
-    resamples: Annotated[int, typer.Option(help="How often the images are drawn again.")] = 1000
-    seed: Annotated[int, typer.Option(help="The same seed gives the same answer.")] = 0
-    confidence: Annotated[float, typer.Option(help="The level of the intervals.")] = 0.95
+    resamples: Annotated[int, Option(help="How often the images are drawn again.")] = 1000
+    seed: Annotated[int, Option(help="The same seed gives the same answer.")] = 0
+    confidence: Annotated[float, Option(help="The level of the intervals.")] = 0.95
     group_by: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="KEY", help="Resample together the images that share this attribute, such as video_id."
         ),
     ] = None
     group_pattern: Annotated[
         str | None,
-        typer.Option(
-            metavar="REGEX", help="Or those whose file names give the same match, as with '^[^_]+'."
-        ),
+        Option(metavar="REGEX", help="Or those whose file names give the same match, as with '^[^_]+'."),
     ] = None
 
     def keywords(self) -> dict[str, Any]:
@@ -58,17 +55,15 @@ class Resampling:
 class Tables:
     metrics: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="AP,F1", help="Any of AP, AP50, AR, precision, recall, F1, AUC, LAMR and so on, or all."
         ),
     ] = None
-    per_class: Annotated[bool, typer.Option("--per-class", help="Give a row to each class.")] = False
-    table: Annotated[str, typer.Option(help=f"Print as {', '.join(PRINTED_STYLES)}.")] = "text"
+    per_class: Annotated[bool, Option(help="Give a row to each class.")] = False
+    table: Annotated[str, Option(help=f"Print as {', '.join(PRINTED_STYLES)}.")] = "text"
     out: Annotated[
         list[Path] | None,
-        typer.Option(
-            metavar="FILE", help="Also write .tex, .md, .html, .txt, .csv or .json. May be repeated."
-        ),
+        Option(metavar="FILE", help="Also write .tex, .md, .html, .txt, .csv or .json. May be repeated."),
     ] = None
 
     def check(self, inputs: Inputs, sources: Sequence[str]) -> None:

@@ -1,8 +1,6 @@
 from dataclasses import asdict
 from typing import Annotated
 
-import typer
-
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.options import AsJson, Predictions, Truth
 from detect_eval.cli.questions import (
@@ -14,6 +12,7 @@ from detect_eval.cli.questions import (
     print_answer,
     print_heading,
 )
+from detect_eval.cli.signatures import Option
 from detect_eval.cli.terminal import print_table
 from detect_eval.summary import rate_text
 
@@ -23,7 +22,7 @@ def run(
     predictions: Predictions,
     inputs: Inputs,
     part: Part,
-    bins: Annotated[int, typer.Option(help="How many equal ranges of score.")] = 10,
+    bins: Annotated[int, Option(help="How many equal ranges of score.")] = 10,
     score: Floor = None,
     label: Label = None,
     as_json: AsJson = False,

@@ -2,14 +2,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.models import Models, named_runs
 from detect_eval.cli.options import AsJson, Score, Truth
 from detect_eval.cli.overwriting import refuse_overwriting
 from detect_eval.cli.questions import Beta, Part, print_rows
 from detect_eval.cli.resampling import Resampling, Tables
+from detect_eval.cli.signatures import Option
 from detect_eval.errors import InputError, choose, plural
 from detect_eval.output import printable
 
@@ -28,21 +27,19 @@ def run(
     resampling: Resampling,
     tables: Tables,
     baseline: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Test each model against this one, not all pairs.")
+        str | None, Option(metavar="NAME", help="Test each model against this one, not all pairs.")
     ] = None,
     score: Score = None,
     beta: Beta = 1,
     disagreements: Annotated[
         bool,
-        typer.Option(
-            "--disagreements", help="List the objects that only one of a pair finds, and the decisive images."
-        ),
+        Option(help="List the objects that only one of a pair finds, and the decisive images."),
     ] = False,
     plots: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Draw curves with bands, and a forest plot, into this folder."),
+        Option(metavar="DIR", help="Draw curves with bands, and a forest plot, into this folder."),
     ] = None,
-    file_type: Annotated[str, typer.Option(help="Of the plots: png, pdf or svg.")] = "png",
+    file_type: Annotated[str, Option(help="Of the plots: png, pdf or svg.")] = "png",
     as_json: AsJson = False,
 ) -> None:
     """Compare models, with confidence intervals, p-values and tables for a paper."""

@@ -3,10 +3,10 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import typer
 
 from detect_eval.cli.overwriting import refuse_overwriting
 from detect_eval.cli.reading import FormatOptions, ImageOptions, TruthOptions
+from detect_eval.cli.signatures import Argument, Option
 from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, plural
 from detect_eval.formats import read
@@ -24,18 +24,14 @@ class Reading(TruthOptions, FormatOptions, ImageOptions):
 
 
 def run(
-    source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="Ground truth or predictions, in any format.")
-    ],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The COCO JSON file to write.")],
+    source: Annotated[str, Argument(metavar="SOURCE", help="Ground truth or predictions, in any format.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The COCO JSON file to write.")],
     reading: Reading,
     truth: Annotated[
         str | None,
-        typer.Option(
-            metavar="PATH", help="Write predictions as a list of results, with the ids of this truth."
-        ),
+        Option(metavar="PATH", help="Write predictions as a list of results, with the ids of this truth."),
     ] = None,
-    task: Annotated[str | None, typer.Option(help=f"Keep this task's shapes: {', '.join(TASKS)}.")] = None,
+    task: Annotated[str | None, Option(help=f"Keep this task's shapes: {', '.join(TASKS)}.")] = None,
 ) -> None:
     """Write boxes and shapes in any format as COCO JSON."""
     from detect_eval.formats import coco_writer

@@ -1,8 +1,6 @@
 from dataclasses import asdict
 from typing import Annotated, Any
 
-import typer
-
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.options import AsJson, Predictions, Score, Truth
 from detect_eval.cli.questions import (
@@ -17,6 +15,7 @@ from detect_eval.cli.questions import (
     print_heading,
     print_rows,
 )
+from detect_eval.cli.signatures import Option
 from detect_eval.cli.terminal import print_table
 
 
@@ -28,7 +27,7 @@ def run(
     score: Score = None,
     label: Label = None,
     beta: Beta = 1,
-    per_image: Annotated[bool, typer.Option("--per-image", help="Also list each image's counts.")] = False,
+    per_image: Annotated[bool, Option(help="Also list each image's counts.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Print precision, recall and accuracy of boxes and of images."""

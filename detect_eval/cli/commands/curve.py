@@ -2,7 +2,6 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
-import typer
 
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.options import AsJson, Predictions, Truth
@@ -16,6 +15,7 @@ from detect_eval.cli.questions import (
     print_rows,
     with_rates,
 )
+from detect_eval.cli.signatures import Argument, Option
 from detect_eval.errors import InputError, choose
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.counts import Counts
@@ -31,12 +31,12 @@ NEGATIVES = {
 
 
 def run(
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="pr, roc, froc (with the miss rate) or score.")],
+    kind: Annotated[str, Argument(metavar="KIND", help="pr, roc, froc (with the miss rate) or score.")],
     truth: Truth,
     predictions: Predictions,
     inputs: Inputs,
     part: Part,
-    level: Annotated[str, typer.Option(help="What is counted: box, image (pr, roc) or area (roc).")] = "box",
+    level: Annotated[str, Option(help="What is counted: box, image (pr, roc) or area (roc).")] = "box",
     label: Label = None,
     beta: Beta = 1,
     as_json: AsJson = False,

@@ -1,13 +1,14 @@
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-import typer
 
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.models import named_models
 from detect_eval.cli.options import AsJson, Predictions, Score, Truth
+from detect_eval.cli.signatures import Argument, Option
 from detect_eval.cli.terminal import print_error, print_json, print_table
 from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, plural, show, show_some
@@ -27,12 +28,12 @@ MOST_LISTED = 20
 class Wanted:
     worst: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="Only the N images with most errors, numbered worst first."),
+        Option(metavar="N", min=1, help="Only the N images with most errors, numbered worst first."),
     ] = None
-    label: Annotated[str | None, typer.Option(metavar="CLASS", help="Only images with this class.")] = None
+    label: Annotated[str | None, Option(metavar="CLASS", help="Only images with this class.")] = None
     error: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="TYPE",
             help=f"Only images with this error: {', '.join(ERROR_TYPES)}, "
             "or unlabelled (likely label mistakes).",
@@ -40,30 +41,30 @@ class Wanted:
     ] = None
     cell: Annotated[
         tuple[str, str] | None,
-        typer.Option(metavar="TRUE PREDICTED", help="Only images in this cell of the confusion matrix."),
+        Option(metavar="TRUE PREDICTED", help="Only images in this cell of the confusion matrix."),
     ] = None
     image_id: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Only this image, by id or file name. Repeatable.")
+        list[str] | None, Option(metavar="ID", help="Only this image, by id or file name. Repeatable.")
     ] = None
 
 
 def run(
     truth: Truth,
     predictions: Predictions,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the pictures.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the pictures.")],
     inputs: Inputs,
     wanted: Wanted,
     other: Annotated[
-        str | None, typer.Argument(metavar="[OTHER]", help="A second detector's output, drawn side by side.")
+        str | None, Argument(metavar="[OTHER]", help="A second detector's output, drawn side by side.")
     ] = None,
     score: Score = None,
     sheets: Annotated[
-        bool, typer.Option("--sheets", help="Instead of whole images, a sheet of crops for each error type.")
+        bool, Option(help="Instead of whole images, a sheet of crops for each error type.")
     ] = False,
-    size: Annotated[int | None, typer.Option(metavar="PIXELS", help="Scale the longer side to this.")] = None,
-    labels: Annotated[bool, typer.Option(help="Whether boxes get labels.")] = True,
-    legend: Annotated[str | None, typer.Option(metavar="PLACE", help="inside, below or none.")] = None,
-    png: Annotated[bool, typer.Option("--png", help="Write PNG, whatever the source is.")] = False,
+    size: Annotated[int | None, Option(metavar="PIXELS", help="Scale the longer side to this.")] = None,
+    labels: Annotated[bool, Option("--labels/--no-labels", help="Whether boxes get labels.")] = True,
+    legend: Annotated[str | None, Option(metavar="PLACE", help="inside, below or none.")] = None,
+    png: Annotated[bool, Option(help="Write PNG, whatever the source is.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Draw each image with its hits, false alarms and misses."""
@@ -118,7 +119,7 @@ def run(
         print_error(problem)
     if written.problems:
         print_error(f"{plural(len(written.problems), 'image')} could not be drawn.")
-        raise typer.Exit(SOME_IMAGES_FAILED)
+        sys.exit(SOME_IMAGES_FAILED)
 
 
 def _evaluated(inputs: Inputs, truth: str, models: dict[str, str]) -> tuple[dict[str, Evaluation], list[str]]:

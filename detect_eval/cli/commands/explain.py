@@ -1,10 +1,9 @@
 from dataclasses import asdict, replace
 from typing import Annotated
 
-import typer
-
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.options import AsJson, Predictions, Truth
+from detect_eval.cli.signatures import Option
 from detect_eval.cli.terminal import print_json
 from detect_eval.explanation import explain, shared_task
 from detect_eval.output import printable
@@ -14,9 +13,9 @@ def run(
     truth: Truth,
     predictions: Predictions,
     inputs: Inputs,
-    to_protocol: Annotated[str, typer.Option("--to", metavar="PROTOCOL", help="The protocol to end on.")],
+    to_protocol: Annotated[str, Option("--to", metavar="PROTOCOL", help="The protocol to end on.")],
     from_protocol: Annotated[
-        str | None, typer.Option("--from", metavar="PROTOCOL", help="The one to start from, as --protocol.")
+        str | None, Option("--from", metavar="PROTOCOL", help="The one to start from, as --protocol.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

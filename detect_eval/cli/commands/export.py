@@ -3,7 +3,6 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import typer
 
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.options import AsJson, Predictions, Score, Truth
@@ -17,6 +16,7 @@ from detect_eval.cli.questions import (
     print_heading,
     print_rows,
 )
+from detect_eval.cli.signatures import Option
 from detect_eval.table import Table
 
 
@@ -25,7 +25,7 @@ def run(
     predictions: Predictions,
     inputs: Inputs,
     part: Part,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the three files.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the three files.")],
     score: Score = None,
     beta: Beta = 1,
     as_json: AsJson = False,

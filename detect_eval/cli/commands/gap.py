@@ -2,41 +2,32 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.options import AsJson
 from detect_eval.cli.questions import Beta
 from detect_eval.cli.resampling import Resampling, Tables
+from detect_eval.cli.signatures import Argument, Option
 
 
 def run(
-    train_truth: Annotated[
-        str, typer.Argument(metavar="TRAIN_TRUTH", help="The first split's ground truth.")
-    ],
+    train_truth: Annotated[str, Argument(metavar="TRAIN_TRUTH", help="The first split's ground truth.")],
     train_predictions: Annotated[
-        str, typer.Argument(metavar="TRAIN_PREDICTIONS", help="The model's output on it.")
+        str, Argument(metavar="TRAIN_PREDICTIONS", help="The model's output on it.")
     ],
-    test_truth: Annotated[str, typer.Argument(metavar="TEST_TRUTH", help="The second split's ground truth.")],
-    test_predictions: Annotated[
-        str, typer.Argument(metavar="TEST_PREDICTIONS", help="The model's output on it.")
-    ],
+    test_truth: Annotated[str, Argument(metavar="TEST_TRUTH", help="The second split's ground truth.")],
+    test_predictions: Annotated[str, Argument(metavar="TEST_PREDICTIONS", help="The model's output on it.")],
     inputs: Inputs,
     resampling: Resampling,
     tables: Tables,
     test_images: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="--images for the second split, where it differs.")
+        Path | None, Option(metavar="DIR", help="--images for the second split, where it differs.")
     ] = None,
-    test_image_sizes: Annotated[Path | None, typer.Option(metavar="FILE", help="Likewise.")] = None,
-    test_only_images: Annotated[Path | None, typer.Option(metavar="FILE", help="Likewise.")] = None,
-    splits: Annotated[
-        str, typer.Option(metavar="train,test", help="What to call the two splits.")
-    ] = "train,test",
+    test_image_sizes: Annotated[Path | None, Option(metavar="FILE", help="Likewise.")] = None,
+    test_only_images: Annotated[Path | None, Option(metavar="FILE", help="Likewise.")] = None,
+    splits: Annotated[str, Option(metavar="train,test", help="What to call the two splits.")] = "train,test",
     score: Annotated[
         float | None,
-        typer.Option(
-            help="The threshold of precision, recall and F-beta. By default the first split's best."
-        ),
+        Option(help="The threshold of precision, recall and F-beta. By default the first split's best."),
     ] = None,
     beta: Beta = 1,
     as_json: AsJson = False,

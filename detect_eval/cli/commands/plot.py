@@ -2,13 +2,12 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from detect_eval import progress
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.models import Models, named_models
 from detect_eval.cli.options import Truth
 from detect_eval.cli.overwriting import refuse_overwriting
+from detect_eval.cli.signatures import Option
 from detect_eval.errors import InputError, choose
 from detect_eval.output import printable
 
@@ -22,22 +21,20 @@ def run(
     truth: Truth,
     predictions: Models,
     inputs: Inputs,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the figures.")],
-    figures: Annotated[
-        str | None, typer.Option(metavar="pr,roc", help=f"By default all of: {FIGURES}.")
-    ] = None,
-    file_type: Annotated[str, typer.Option(metavar="pdf,png", help="Any of png, pdf and svg.")] = "png",
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the figures.")],
+    figures: Annotated[str | None, Option(metavar="pr,roc", help=f"By default all of: {FIGURES}.")] = None,
+    file_type: Annotated[str, Option(metavar="pdf,png", help="Any of png, pdf and svg.")] = "png",
     label: Annotated[
-        str | None, typer.Option(help="Draw the curves and error types of this class alone (name or id).")
+        str | None, Option(help="Draw the curves and error types of this class alone (name or id).")
     ] = None,
     score: Annotated[
         float | None,
-        typer.Option(
+        Option(
             help="The score threshold of the confusion matrix (by default the best-F1 one), "
             "and of error types and reliability (by default none)."
         ),
     ] = None,
-    beta: Annotated[float, typer.Option(help="How much more recall matters than precision in f-score.")] = 1,
+    beta: Annotated[float, Option(help="How much more recall matters than precision in f-score.")] = 1,
 ) -> None:
     """Draw curves, the confusion matrix, error types and AP per class, for a paper."""
     import matplotlib

@@ -1,12 +1,12 @@
+import sys
 from pathlib import Path
 from typing import Annotated
-
-import typer
 
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.models import Models, named_models
 from detect_eval.cli.options import Truth
 from detect_eval.cli.overwriting import refuse_overwriting
+from detect_eval.cli.signatures import Option
 from detect_eval.cli.terminal import print_error
 from detect_eval.output import printable
 from detect_eval.visual.report import IOU_CHOICES, MOST_IOU_CHOICES, report, valid_path
@@ -18,11 +18,11 @@ def run(
     truth: Truth,
     predictions: Models,
     inputs: Inputs,
-    out: Annotated[Path, typer.Option(metavar="FILE.html", help="The file to write.")],
+    out: Annotated[Path, Option(metavar="FILE.html", help="The file to write.")],
     score: Annotated[
-        float | None, typer.Option(help="The threshold that the page opens on. By default, the best-F1 one.")
+        float | None, Option(help="The threshold that the page opens on. By default, the best-F1 one.")
     ] = None,
-    title: Annotated[str, typer.Option(help="The page's heading.")] = "Detection report",
+    title: Annotated[str, Option(help="The page's heading.")] = "Detection report",
 ) -> None:
     """Write one HTML file with the numbers, the curves and the pictures behind them."""
     paths = named_models(predictions)
@@ -36,4 +36,4 @@ def run(
     for problem in written.problems:
         print_error(problem)
     if written.problems:
-        raise typer.Exit(SOME_IMAGES_FAILED)
+        sys.exit(SOME_IMAGES_FAILED)

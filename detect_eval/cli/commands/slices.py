@@ -2,8 +2,6 @@ from dataclasses import asdict
 from itertools import pairwise
 from typing import Annotated, Any
 
-import typer
-
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.options import AsJson, Predictions, Score, Truth, number_list
 from detect_eval.cli.questions import (
@@ -16,6 +14,7 @@ from detect_eval.cli.questions import (
     print_heading,
     print_rows,
 )
+from detect_eval.cli.signatures import Option
 from detect_eval.errors import InputError
 from detect_eval.evaluation import Evaluation
 
@@ -26,11 +25,11 @@ def run(
     inputs: Inputs,
     part: Part,
     by: Annotated[
-        list[str] | None, typer.Option(metavar="KEY", help="A slice for each value of this image attribute.")
+        list[str] | None, Option(metavar="KEY", help="A slice for each value of this image attribute.")
     ] = None,
     size_edges: Annotated[
         str | None,
-        typer.Option(metavar="0,256,4096,inf", help="A slice between each two areas, in square pixels."),
+        Option(metavar="0,256,4096,inf", help="A slice between each two areas, in square pixels."),
     ] = None,
     score: Score = None,
     beta: Beta = 1,

@@ -1,8 +1,6 @@
 from dataclasses import asdict
 from typing import Annotated
 
-import typer
-
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.options import AsJson, Predictions, Truth
 from detect_eval.cli.questions import (
@@ -14,6 +12,7 @@ from detect_eval.cli.questions import (
     print_heading,
     print_rows,
 )
+from detect_eval.cli.signatures import Option
 from detect_eval.metrics.operating_points import Goal
 from detect_eval.summary import overlap_name
 
@@ -24,12 +23,10 @@ def run(
     inputs: Inputs,
     part: Part,
     beta: Beta = 1,
-    min_precision: Annotated[
-        float | None, typer.Option(help="Find the most recall at this precision.")
-    ] = None,
-    min_recall: Annotated[float | None, typer.Option(help="Find the most precision at this recall.")] = None,
+    min_precision: Annotated[float | None, Option(help="Find the most recall at this precision.")] = None,
+    min_recall: Annotated[float | None, Option(help="Find the most precision at this recall.")] = None,
     max_fppi: Annotated[
-        float | None, typer.Option(help="Find the most recall within this many false positives per image.")
+        float | None, Option(help="Find the most recall within this many false positives per image.")
     ] = None,
     label: Label = None,
     as_json: AsJson = False,
