@@ -6,7 +6,7 @@ Colours are 0xAARRGGBB, and pixels are BGR.
 
 import cython
 from cython import Py_ssize_t as Index
-from cython.cimports.libc.math import fabs, floor, sqrt
+from cython.cimports.libc.math import fabs, sqrt
 from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint16_t
 from cython.cimports.libc.string import memcpy
 
@@ -114,32 +114,41 @@ def _trace_segment(
     sine: cython.double = down / length if length else 0
     reach: cython.double = pen[0] / 2.0 + pen[3] + 0.5
     period: cython.double = pen[1] + pen[2]
+    dash_reach: cython.double = pen[1] / 2.0 + pen[3] + 0.5
+    per_period: cython.double = 1 / period
+    per_row: cython.double = 1 / down if down else 0
+    color: int64_t = pen[4]
+    is_dashed: cython.bint = pen[2] != 0
+    start: cython.double = segment[0]
     top: Index = cython.cast(Index, _within(min(segment[1], segment[3]) - reach + 0.5, ink.shape[0]))
     bottom: Index = cython.cast(Index, _within(max(segment[1], segment[3]) + reach + 0.5, ink.shape[0]))
     x: Index
     y: Index
     for y in range(top, bottom):
         below: cython.double = y + 0.5 - segment[1]
-        one: cython.double = across * _within((below - reach) / down, 1) if down else 0
-        other: cython.double = across * _within((below + reach) / down, 1) if down else across
-        left: Index = cython.cast(Index, _within(segment[0] + min(one, other) - reach + 0.5, ink.shape[1]))
-        right: Index = cython.cast(Index, _within(segment[0] + max(one, other) + reach + 0.5, ink.shape[1]))
+        one: cython.double = across * _within((below - reach) * per_row, 1)
+        other: cython.double = across * _within((below + reach) * per_row, 1) if down else across
+        left: Index = cython.cast(Index, _within(start + min(one, other) - reach + 0.5, ink.shape[1]))
+        right: Index = cython.cast(Index, _within(start + max(one, other) + reach + 0.5, ink.shape[1]))
+        noted: cython.pointer[uint8_t] = cython.address(ink[y, 0])
+        if is_laid:
+            row: cython.pointer[uint8_t] = cython.address(image[y, 0, 0])
+            for x in range(left, right):
+                if noted[x]:
+                    _blend(row + 3 * x, color, noted[x])
+                    noted[x] = 0
+            continue
         for x in range(left, right):
-            if is_laid:
-                if ink[y, x]:
-                    _blend(cython.address(image[y, x, 0]), pen[4], ink[y, x])
-                    ink[y, x] = 0
-                continue
-            beside: cython.double = x + 0.5 - segment[0]
+            beside: cython.double = x + 0.5 - start
             along: cython.double = beside * cosine + below * sine
-            off: cython.double = fabs(below * cosine - beside * sine)
+            off: cython.double = below * cosine - beside * sine
             past: cython.double = along - _within(along, length)
-            share: cython.double = reach - (sqrt(off * off + past * past) if past else off)
-            if pen[2] and share > 0:  # a dash is centred on each whole period
-                turns: cython.double = (travelled + along) / period
-                from_centre: cython.double = fabs(turns - floor(turns + 0.5)) * period
-                share = min(share, pen[1] / 2.0 + pen[3] + 0.5 - from_centre)
-            ink[y, x] = max(ink[y, x], cython.cast(uint8_t, _within(share, 1) * (pen[4] >> 24)))
+            share: cython.double = reach - sqrt(off * off + past * past)
+            if is_dashed:  # a dash is centred on each whole period
+                turns: cython.double = fabs(travelled + along) * per_period
+                nearest: cython.double = cython.cast(int64_t, _within(turns + 0.5, 1e18))
+                share = min(share, dash_reach - fabs(turns - nearest) * period)
+            noted[x] = max(noted[x], cython.cast(uint8_t, _within(share, 1) * (color >> 24)))
     return length
 
 

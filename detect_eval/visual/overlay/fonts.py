@@ -1,5 +1,6 @@
 """Finds a font for each character: matplotlib's DejaVu Sans, else one of the system's."""
 
+import re
 import unicodedata
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
+_PLAIN = re.compile("[\x00-\x7f≥·…]*")
 
 
 @cache
@@ -50,9 +53,14 @@ def _font_with(character: str) -> str | None:
     return next((font for font in system_fonts() if ord(character) in _code_points(font)), None)
 
 
+def is_plain(text: str) -> bool:
+    """Whether it is ASCII and our own signs, which the default font is known to have without a search."""
+    return _PLAIN.fullmatch(text) is not None
+
+
 def runs(text: str) -> list[tuple[str, str | None]]:
     """The text in stretches of one font each, with None where no font has the characters."""
-    if text.isascii():
+    if is_plain(text):
         return [(text, default_font())]
     stretches: list[tuple[str, str | None]] = []
     for character in text:

@@ -1,9 +1,11 @@
 """Where each row's shape lies in a picture. This is the only place that knows what geometry a row has."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from math import ceil, floor
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval.dataset import Flags, Floats
 from detect_eval.overlap.masks import pixels_in_box
@@ -102,27 +104,28 @@ def _pose(mark: Mark) -> tuple[Floats, Flags]:
 
 
 def _mask_figure(mark: Mark, view: View, width: int, height: int) -> Figure:
-    start = view.place(np.array(mark.box[:2]))
-    left, top = np.maximum(np.floor(start), 0).astype(int).tolist()
-    end = np.minimum(np.ceil(start + np.multiply(mark.box[2:], view.scale)), (width, height))
-    right, bottom = end.astype(int).tolist()
+    x, y = (mark.box[0] - view.left) * view.scale, (mark.box[1] - view.top) * view.scale
+    left, right = max(floor(x), 0), min(ceil(x + mark.box[2] * view.scale), width)
+    top, bottom = max(floor(y), 0), min(ceil(y + mark.box[3] * view.scale), height)
     if left >= right or top >= bottom:
         return Figure(_NO_SEGMENTS)
     mask = cv2.transpose(pixels_in_box(mark.source, mark.row).T.view(np.uint8))
     if view.scale != 1 or mask.shape != (bottom - top, right - left):
-        x, y = start - (left, top) + (view.scale - 1) / 2  # OpenCV maps the centres of pixels
-        zoom = np.array([[view.scale, 0, x], [0, view.scale, y]])
+        shift = (view.scale - 1) / 2  # OpenCV maps the centres of pixels
+        zoom = np.array([[view.scale, 0, x - left + shift], [0, view.scale, y - top + shift]])
         mask = cv2.warpAffine(mask, zoom, (right - left, bottom - top), flags=cv2.INTER_LINEAR)
     contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top))
-    rings = [
-        cv2.approxPolyDP(contour, OUTLINE_TOLERANCE, True)[:, 0].astype(float) + 0.5 for contour in contours
-    ]
-    return Figure(_closed(rings), inside=Patch(np.asarray(mask, np.uint8), left, top))
+    rings = [cv2.approxPolyDP(contour, OUTLINE_TOLERANCE, True)[:, 0] for contour in contours]
+    return Figure(_closed(rings) + 0.5, inside=Patch(np.asarray(mask, np.uint8), left, top))
 
 
-def _closed(rings: Sequence[Floats]) -> Floats:
-    sides = [np.concatenate([ring, np.concatenate([ring[1:], ring[:1]])], axis=1) for ring in rings]
-    return np.concatenate([_NO_SEGMENTS, *sides])
+def _closed(rings: Sequence[NDArray[Any]]) -> Floats:
+    segments, first = np.empty((sum(map(len, rings)), 4)), 0
+    for ring in rings:
+        own = segments[first : first + len(ring)]
+        own[:, :2], own[:-1, 2:], own[-1, 2:] = ring, ring[1:], ring[0]
+        first += len(ring)
+    return segments
 
 
 def _enclosed(rings: Sequence[Floats], width: int, height: int) -> Patch:

@@ -117,7 +117,7 @@ def _page(tiles: list[Pixels], title: str, notes: list[str]) -> Pixels:
     page = filled(width, header + ceil(len(tiles) / columns) * down, palette.PAPER)
     lines = (
         (title, TITLE_FONT, GAP, INK),
-        (f" {text.DOT} ".join(notes), FONT, GAP + text.line_height(TITLE_FONT), _GREY),
+        (" · ".join(notes), FONT, GAP + text.line_height(TITLE_FONT), _GREY),
     )
     for words, font, top, ink in lines:
         stamp(page, text.line(font, text.fitted(words, font, width - GAP)), GAP - font // 3, top, ink, 0)

@@ -15,8 +15,6 @@ from detect_eval.visual.overlay import fonts
 Mask = NDArray[np.uint8]
 
 SMALLEST_SIZE = 9
-AT_LEAST, DOT, ELLIPSIS = "\N{GREATER-THAN OR EQUAL TO}", "\N{MIDDLE DOT}", "\N{HORIZONTAL ELLIPSIS}"
-_OWN_SIGNS = (AT_LEAST, DOT, ELLIPSIS)
 _PIECES = re.compile(r"[A-Za-z]+|.")
 
 
@@ -38,8 +36,8 @@ def _face(font: str | None, size: int) -> ImageFont.FreeTypeFont:
 @lru_cache(maxsize=2048)
 def _shaped(text: str, size: int) -> Mask:
     height, baseline = line_height(size), size
-    runs = [(text, None)] if text in _OWN_SIGNS else fonts.runs(text)
-    if not text.isascii():
+    runs = fonts.runs(text)
+    if not fonts.is_plain(text):
         # Stacked Thai and Devanagari marks reach past the Latin line, so shift it, or else shrink the text.
         extents = [_face(font, size).getbbox(part, anchor="ls") for part, font in runs]
         above, below = max(-extent[1] for extent in extents), max(extent[3] for extent in extents)
@@ -56,7 +54,7 @@ def _shaped(text: str, size: int) -> Mask:
 @lru_cache(maxsize=2048)
 def line(size: int, text: str) -> Mask:
     """The text with a space at each end. `size` is the font's, in pixels."""
-    pieces = _PIECES.findall(text) if text.isascii() else [text]
+    pieces = _PIECES.findall(text) if fonts.is_plain(text) else [text]
     return np.concatenate([_shaped(piece, size) for piece in [" ", *pieces, " "]], axis=1)
 
 
@@ -74,5 +72,5 @@ def fitted(text: str, size: int, width: int) -> str:
     kept, short = len(text), text
     while kept > 1 and (excess := line(size, short).shape[1] / max(width, 1)) > 1:
         kept = max(1, min(kept - 1, int(kept / excess)))
-        short = text[:kept] + ELLIPSIS
+        short = text[:kept] + "…"
     return short
