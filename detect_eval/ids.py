@@ -18,7 +18,7 @@ from detect_eval.kernels.factorize import recode
 UNKNOWN, AMBIGUOUS = -1, -2
 
 IMAGE_EXTENSIONS = frozenset(
-    "avif bmp dcm dng gif heic jfif jp2 jpeg jpg mpo pfm pgm png ppm tif tiff webp".split()  # noqa: SIM905
+    "avif bmp dcm dng gif heic heif jfif jp2 jpeg jpg mpo pfm pgm png ppm tif tiff webp".split()  # noqa: SIM905
 )
 
 _DECIMAL = re.compile(r"\s*[+-]?[0-9]{1,100}(\.[0-9]{1,100})?\s*")

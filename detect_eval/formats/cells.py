@@ -45,12 +45,17 @@ def coded(cells: Sequence[Any] | NDArray[Any], origin: Origin, what: str) -> tup
         id_ = as_id(cell.strip() if isinstance(cell, str) else cell)
         if id_ is None or id_ == "":
             raise origin.error(np.argmax(codes == code), f"the {what} is missing. Give every box one.")
-        if isinstance(id_, str) and not id_.isascii() and id_.encode(errors="replace").decode() != id_:
+        if isinstance(id_, str) and is_garbled(id_):
             raise origin.error(
                 np.argmax(codes == code), f"the {what} {show(id_)} is not UTF-8. Save it as UTF-8."
             )
         merged.append(ids.setdefault(id_, len(ids)))
     return list(ids), np.array(merged, np.int32)[codes]
+
+
+def is_garbled(name: str) -> bool:
+    """Whether it was written in another encoding, so that two names could have become one."""
+    return not name.isascii() and bool(re.search(r"[\ud800-\udfff\ufffd]", name))
 
 
 def coded_classes(cells: Sequence[Any] | NDArray[Any], origin: Origin) -> tuple[Classes, Rows]:

@@ -22,6 +22,8 @@ LARGEST_UNPACKED_BYTES = 8 << 30
 ALWAYS_UNPACKED_BYTES = 64 << 20
 HIGHEST_COMPRESSION = 200  # annotations shrink about 5 to 20 times
 LONG_READ_FILES = 500
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
+"""What a missing key or a value of the wrong kind raises, while a parsed file is walked."""
 
 # Files that tools leave among labels, by stem.
 _COMPANIONS = {"classes", "labels", "notes", "train", "val", "valid", "test", "trainval", "license"}
@@ -58,10 +60,9 @@ def _unpacked(packed: bytes, path: str | Path) -> bytes:
     return unpacked.getvalue()
 
 
-def decoded(data: bytes) -> str:
-    """Bytes that are not Unicode survive as surrogates, since they do no harm in a field that is not used."""
-    encoding = json.detect_encoding(data)
-    return data.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
+def decoded(data: bytes, encoding: str | None = None) -> str:
+    """Bytes that are not text become U+FFFD, since they do no harm in a field that is not used."""
+    return data.decode(encoding or json.detect_encoding(data), "replace")
 
 
 def read_text(path: str | Path) -> str:
@@ -76,16 +77,19 @@ def parse_json(data: bytes, name: str) -> Any:
         raise InputError(f"{name}: not valid JSON: {error}. Correct it.") from None
 
 
+def malformed(place: str, format: str, error: Exception) -> InputError:
+    cause = f"{error} is missing" if isinstance(error, KeyError) else error
+    return InputError(f"{place}: not valid {format}: {cause}. Correct it or export it again.")
+
+
 @contextmanager
-def expecting(place: str, kind: str) -> Iterator[None]:
-    """Words a missing key or a value of the wrong type, while parsed JSON is walked."""
+def expecting(place: str, format: str) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise InputError(f"{place}: not valid {kind}: {cause}. Correct it or export it again.") from None
+    except MALFORMED as error:
+        raise malformed(place, format, error) from None
 
 
 def suffix_of(path: str) -> str:

@@ -1,67 +1,77 @@
-"""Rectangles, ellipses and polygons as the rings that masks and oriented boxes are scored on."""
+"""Rectangles, ellipses and polygons: the upright box around each, and the rings that other tasks score."""
 
-from dataclasses import replace
-from math import cos, radians, sin, tau
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from math import cos, hypot, radians, sin, tau
+from typing import Any, NamedTuple, TypeAlias
 
-from detect_eval.dataset import Dataset, Origin, Shapes
-from detect_eval.errors import InputError, plural, show
+from detect_eval.dataset import Origin, Shapes
+from detect_eval.errors import InputError, plural
 from detect_eval.shapes import Masks, Polygons
 
 OUTLINE_TASKS = ("segm", "boundary", "obb")
 ELLIPSE_CORNERS = 128  # within 0.05% of its area
 
-Ring: TypeAlias = list[tuple[float, float]]
+Point: TypeAlias = tuple[float, float]
 
 
 class Outline(NamedTuple):
-    rings: list[Ring]
+    corners: Sequence[Any]
+    """Of the upright box around it. They may still be text, and are empty where they are not known."""
+    rings: Sequence[Iterable[Point]] = ()
+    """Each can be read once. An upright rectangle needs none, and a painted mask has none."""
     is_rectangle: bool = False
 
 
-def bounds(ring: Ring) -> list[float]:
-    """The corners of the box around some points. NaN if any is, which min and max alone would hide."""
+def polygon(ring: list[Point], is_rectangle: bool = False) -> Outline:
+    if not ring:
+        raise ValueError("it has no points")
     xs, ys = zip(*ring, strict=True)
-    if (total := sum(xs) + sum(ys)) != total:
-        return [total] * 4
-    return [min(xs), min(ys), max(xs), max(ys)]
+    total = sum(xs) + sum(ys)  # NaN if any is, which min and max alone would hide
+    corners = [total] * 4 if total != total else [min(xs), min(ys), max(xs), max(ys)]
+    return Outline(corners, [ring], is_rectangle)
 
 
-def turned(ring: Ring, degrees: float, x: float, y: float) -> Ring:
-    """Clockwise on the screen, about a point."""
+def rectangle(corners: Sequence[Any]) -> Outline:
+    return Outline(corners, (), True)
+
+
+def turned_rectangle(corners: Sequence[float], degrees: float, x: float, y: float) -> Outline:
     if not degrees:
-        return ring
-    across, down = cos(radians(degrees)), sin(radians(degrees))
-    offsets = [(own_x - x, own_y - y) for own_x, own_y in ring]
-    return [(x + dx * across - dy * down, y + dx * down + dy * across) for dx, dy in offsets]
+        return rectangle(corners)
+    return polygon(list(_turned(ring_around(*corners), degrees, x, y)), is_rectangle=True)
 
 
-def rectangle(left: float, top: float, right: float, bottom: float) -> Ring:
+def ellipse(x: float, y: float, across: float, down: float, degrees: float = 0) -> Outline:
+    """From its centre and radii. Its ring is worked out only if it is read."""
+    cosine, sine = cos(radians(degrees)), sin(radians(degrees))
+    half_width, half_height = hypot(across * cosine, down * sine), hypot(across * sine, down * cosine)
+    angles = (tau * at / ELLIPSE_CORNERS for at in range(ELLIPSE_CORNERS))
+    ring = ((x + across * cos(angle), y + down * sin(angle)) for angle in angles)
+    corners = [x - half_width, y - half_height, x + half_width, y + half_height]
+    return Outline(corners, [_turned(ring, degrees, x, y)])
+
+
+def union(parts: Sequence[Outline]) -> Outline:
+    """Of parts whose corners are numbers. It has rings only if all of them do."""
+    around = polygon([(part.corners[at], part.corners[at + 1]) for part in parts for at in (0, 2)])
+    rings = [ring for part in parts for ring in part.rings] if all(part.rings for part in parts) else []
+    return Outline(around.corners, rings)
+
+
+def ring_around(left: float, top: float, right: float, bottom: float) -> list[Point]:
     return [(left, top), (right, top), (right, bottom), (left, bottom)]
 
 
-def turned_box(corners: list[float], degrees: float, x: float, y: float) -> tuple[list[float], Outline]:
-    """The upright box around a rectangle that is turned about a point, and its outline."""
-    ring = turned(rectangle(*corners), degrees, x, y)
-    return bounds(ring) if degrees else corners, Outline([ring], is_rectangle=True)
-
-
-def ellipse(x: float, y: float, across: float, down: float) -> Ring:
-    """From its centre and radii."""
-    angles = (tau * at / ELLIPSE_CORNERS for at in range(ELLIPSE_CORNERS))
-    return [(x + across * cos(angle), y + down * sin(angle)) for angle in angles]
+def _turned(ring: Iterable[Point], degrees: float, x: float, y: float) -> Iterator[Point]:
+    """Clockwise on the screen, about a point."""
+    cosine, sine = cos(radians(degrees)), sin(radians(degrees))
+    for own_x, own_y in ring:
+        dx, dy = own_x - x, own_y - y
+        yield x + dx * cosine - dy * sine, y + dx * sine + dy * cosine
 
 
 def for_task(polygons: Polygons, task: str | None) -> Shapes:
     return polygons if task == "obb" else Masks.of_polygons(polygons)
-
-
-def with_outlines(dataset: Dataset, found: list[Outline], task: str | None) -> Dataset:
-    """For an annotation tool, whose rectangles are oriented boxes even where they stand upright."""
-    is_box = [] if task == "obb" else [outline.is_rectangle for outline in found]
-    notes = dataset.notes + about_boxes(is_box, dataset.origin, task)
-    polygons = Polygons.of_rings([outline.rings for outline in found])
-    return replace(dataset, shapes=for_task(polygons, task), notes=notes)
 
 
 def about_boxes(is_box: list[bool], origin: Origin, task: str | None) -> tuple[str, ...]:
@@ -75,12 +85,4 @@ def about_boxes(is_box: list[bool], origin: Origin, task: str | None) -> tuple[s
     return (
         f"The task {task} takes a box without a polygon as a filled rectangle: "
         f"{plural(sum(is_box), 'box')} here, first at {origin.place(is_box.index(True))}.",
-    )
-
-
-def unreadable_shape(place: str, kind: str, task: str | None) -> InputError:
-    """For a shape that has an area, so that leaving it out would change the result."""
-    return InputError(
-        f"{place}: a shape of type {show(kind)} cannot be read for the task {task}. "
-        "Draw it as a polygon, or export the labels as COCO with its mask."
     )

@@ -122,3 +122,22 @@ def test_a_frame_is_truth_too(tmp_path):
 def test_unclear_arrays_are_refused(source, words):
     with pytest.raises(de.InputError, match=words):
         de.read(source)
+
+
+def test_a_width_and_height_of_the_box_are_no_image_size(tmp_path):
+    header = "image,class,xmin,ymin,xmax,ymax,width,height\n"
+    assert read_csv(tmp_path, header + "a,cat,10,20,40,60,30,40").images.sizes is None
+    assert read_csv(tmp_path, header + "a,cat,10,20,40,60,640,480").images.sizes.tolist() == [[640, 480]]
+
+
+@pytest.mark.parametrize("keys", [("x1", "y1", "x2", "y2"), ("xmin", "ymin", "xmax", "ymax")])
+def test_a_box_as_a_dict_names_its_own_layout(keys):
+    box = dict(zip(keys, [10, 20, 40, 60], strict=True))
+    frame = pd.DataFrame([{"image": "a", "name": "cat", "confidence": 0.5, "box": box}])
+    assert rows_of(de.read(frame)) == [("a", "cat", 10, 20, 30, 40)]
+
+
+def test_a_dict_of_four_corners_is_not_cut_to_two():
+    box = {"x1": 5, "y1": 0, "x2": 9, "y2": 5, "x3": 5, "y3": 9, "x4": 0, "y4": 5}
+    with pytest.raises(de.InputError, match="corners of polygons"):
+        de.read({"image": ["a"], "name": ["cat"], "box": [box]}, box_format="xyxy")

@@ -183,3 +183,41 @@ def test_kitti_dont_care_excuses_every_class(tmp_path):
     inside = [("empty", name, 5, 5, 10, 10, 0.99) for name in NAMES]
     result = de.evaluate(truth, samples.kitti(tmp_path / "p", PREDICTIONS + inside))
     assert (result.counts().tp, result.counts().fp, result.truth.classes.labels.tolist()) == (3, 1, NAMES)
+
+
+def test_a_predicted_dont_care_is_no_prediction_of_every_class(tmp_path):
+    predictions = samples.kitti(tmp_path / "p", [*PREDICTIONS, ("empty", "DontCare", 0, 0, 50, 50, 0.99)])
+    expected = de.evaluate(samples.coco_content(OBJECTS), samples.coco_content(PREDICTIONS)).metrics["AP"]
+    assert de.evaluate(samples.coco_content(OBJECTS), predictions).metrics["AP"] == expected
+
+
+def test_kitti_tracking_labels_are_refused(tmp_path):
+    with pytest.raises(de.InputError, match="line 1: a frame and a track"):
+        read_text(tmp_path, "0 1 Car 0 0 -1.5 10 20 30 40 1.5 1.6 3.9 -2 1.7 30 0.1")
+
+
+def test_predicted_poses_are_no_polygons_when_only_boxes_are_scored(tmp_path):
+    row = "0 0.5 0.5 0.2 0.4 " + "0.9 0.9 0.75 " * 17 + "0.8"
+    dataset = read_text(tmp_path, row, image_sizes=SQUARE, role="predictions")
+    assert (rows_of(dataset), dataset.score.tolist()) == ([("a", "0", 40, 30, 20, 40)], [0.8])
+
+
+def test_a_split_in_the_folder_above_comes_before_one_beside_data_yaml(tmp_path):
+    write(tmp_path / "valid" / "labels" / "above.txt", "0 .5 .5 .2 .2")
+    write(tmp_path / "set" / "valid" / "labels" / "beside.txt", "0 .5 .5 .2 .2")
+    path = write(tmp_path / "set" / "data.yaml", "val: ../valid/images\nnc: 1\nnames:")
+    dataset = de.read(path)
+    assert (dataset.images.texts, list(dataset.unfit)) == (["above"], ["predictions"])
+
+
+def test_a_list_of_images_from_two_data_sets_is_refused(tmp_path):
+    write(tmp_path / "val.txt", "./a/images/1.jpg\n./b/2.jpg\n")
+    write(tmp_path / "a" / "labels" / "1.txt", "0 .5 .5 .2 .2")
+    write(tmp_path / "b" / "2.txt", "0 .5 .5 .2 .2")
+    with pytest.raises(de.InputError, match="several folders"):
+        de.read(write(tmp_path / "data.yaml", "val: val.txt"))
+
+
+def test_names_in_another_encoding_are_refused(tmp_path):
+    with pytest.raises(de.InputError, match=r"names\.txt: the name .* is not UTF-8"):
+        read_text(tmp_path, "0 .5 .5 .2 .2", names=write(tmp_path / "names.txt", "狗".encode("gbk")))

@@ -145,3 +145,109 @@ def test_label_studio_json_min(tmp_path):
     flat = region("a", 1, 2, 3, 4)["value"] | {"original_width": 100, "original_height": 100}
     tasks = [{"image": "/data/local-files/?d=set/x.jpg", "id": 1, "label": [flat]}]
     assert rows_of(read_tasks(tmp_path, tasks)) == [("set/x", "a", 1, 2, 3, 4)]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("GBK", "狗"), ("Shift_JIS", "狗"), ("ISO-8859-1", "café"), ("utf8", "狗")]
+)
+def test_xml_is_read_in_the_encoding_that_it_declares(encoding, name, tmp_path):
+    text = f"<?xml version='1.0' encoding='{encoding}'?><annotation><object><name>{name}</name>{BOX}</object>"
+    path = write(tmp_path / "a.xml", f"{text}</annotation>".encode(encoding))
+    assert rows_of(de.read(path)) == [("a", name, 1.5, 2, 10, 20)]
+
+
+def test_xml_in_an_undeclared_encoding_is_refused_only_where_it_matters(tmp_path):
+    text = f"<annotation><folder>桌面</folder><object><name>cat</name>{BOX}</object></annotation>"
+    assert rows_of(de.read(write(tmp_path / "a.xml", text.encode("gbk")))) == [("a", "cat", 1.5, 2, 10, 20)]
+    with pytest.raises(de.InputError, match=r"object 1: the class .* is not UTF-8"):
+        de.read(write(tmp_path / "a.xml", text.replace("cat", "狗").encode("gbk")))
+
+
+def read_cvat(tmp_path, content, **options):
+    return de.read(write(tmp_path / "c.xml", f"<annotations>{content}</annotations>"), **options)
+
+
+def test_cvat_groups_span_tracks(tmp_path):
+    tracks = "".join(
+        f'<track label="a" group_id="{group}"><polygon frame="0" points="{x},0;{x + 2},0;{x},2"/></track>'
+        for group, x in [(10, 0), (0, 20), (10, 6), (0, 30)]
+    )
+    assert read_cvat(tmp_path, tracks).boxes.tolist() == [[0, 0, 8, 2], [20, 0, 2, 2], [30, 0, 2, 2]]
+
+
+def test_a_box_grouped_with_a_polygon_is_one_object(tmp_path):
+    box = '<box label="a" group_id="1" xtl="0" ytl="0" xbr="9" ybr="9"/>'
+    polygon = '<polygon label="a" group_id="1" points="1,1;5,1;1,5"/>'
+    dataset = read_cvat(tmp_path, f'<image name="x">{box}{polygon}</image>', task="obb")
+    assert dataset.boxes.tolist() == [[0, 0, 9, 9]]
+    assert [ring.tolist() for ring in dataset.shapes.rings(0)] == [[[1, 1], [5, 1], [1, 5]]]
+    assert len(read_cvat(tmp_path, f'<image name="x">{box}{box}</image>')) == 2
+
+
+@pytest.mark.parametrize(
+    "track", ["", '<track label="a" task_id="7"><box frame="15" xtl="1" ytl="2" xbr="4" ybr="6"/></track>']
+)
+def test_a_cvat_project_with_one_video_keeps_its_empty_frames(track, tmp_path):
+    task = "<task><size>3</size><start_frame>10</start_frame><frame_filter>step=5</frame_filter></task>"
+    dataset = read_cvat(tmp_path, f"<meta><project><tasks>{task}</tasks></project></meta>{track}")
+    assert dataset.images.texts == ["frame_000010", "frame_000015", "frame_000020"]
+    with pytest.raises(de.InputError, match="several videos"):
+        read_cvat(tmp_path, f"<meta><project><tasks>{task * 2}</tasks></project></meta>{track}")
+
+
+def test_a_labelme_mask_includes_its_last_pixel(tmp_path):
+    shapes = [{"label": "a", "points": [[2, 3], [5, 4]], "shape_type": "mask"}]
+    assert de.read(write(tmp_path / "x.json", json.dumps({"shapes": shapes}))).boxes.tolist() == [
+        [2, 3, 4, 2]
+    ]
+
+
+def test_labelme_ignore_is_no_class(tmp_path):
+    truth = samples.labelme(tmp_path, [*OBJECTS, ("empty", "__ignore__", 0, 0, 50, 50)])
+    result = de.evaluate(truth, samples.coco_content([*PREDICTIONS, ("empty", "dog", 5, 5, 9, 9, 0.99)]))
+    assert (result.counts().fp, result.truth.classes.labels.tolist()) == (1, samples.NAMES)
+
+
+def test_a_label_studio_ellipse_is_given_by_its_centre(tmp_path):
+    value = {"x": 50, "y": 40, "radiusX": 10, "radiusY": 5, "rotation": 90, "ellipselabels": ["a"]}
+    result = {"type": "ellipselabels", "original_width": 200, "original_height": 100, "value": value}
+    tasks = [{"data": {"image": "x"}, "annotations": [{"result": [result]}]}]
+    assert rows_of(read_tasks(tmp_path, tasks)) == [("x", "a", 95, 20, 10, 40)]
+
+
+def test_label_studio_predictions_need_not_give_the_size(tmp_path):
+    drawn = region("a", 20, 10, 40, 30, width=200)
+    bare = {key: value for key, value in drawn.items() if not key.startswith("original")} | {"score": 0.5}
+    tasks = [
+        {"data": {"image": "x"}, "annotations": [{"result": [drawn]}], "predictions": [{"result": [bare]}]},
+        {"data": {"image": "y"}, "annotations": [{"result": []}], "predictions": [{"result": [bare]}]},
+    ]
+    assert rows_of(read_tasks(tmp_path, tasks[:1], role="predictions")) == [("x", "a", 20, 10, 40, 30)]
+    both = read_tasks(tmp_path, tasks, role="predictions", image_sizes={"y": (100, 200)})
+    assert rows_of(both) == [("x", "a", 20, 10, 40, 30), ("y", "a", 10, 20, 20, 60)]
+    with pytest.raises(de.InputError, match="size of image 'y' is unknown"):
+        de.evaluate(tmp_path / "tasks.json", tmp_path / "tasks.json")
+
+
+@pytest.mark.parametrize("elsewhere", [{"to_name": "right"}, {"item_index": 1}])
+def test_a_label_studio_task_with_several_images_is_refused(elsewhere, tmp_path):
+    results = [region("a", 1, 2, 3, 4), region("a", 1, 2, 3, 4) | elsewhere]
+    with pytest.raises(de.InputError, match="task 1 has regions in several images"):
+        read_tasks(tmp_path, [{"data": {"image": "x"}, "annotations": [{"result": results}]}])
+
+
+def test_label_studio_names_the_regions_that_it_leaves_out(tmp_path):
+    results = [{"from_name": "tag", "type": kind, "value": {}} for kind in ("bitmasklabels", "choices")]
+    dataset = read_tasks(tmp_path, [{"data": {"image": "x"}, "annotations": [{"result": results}]}])
+    assert dataset.notes[0].endswith("left out 1 shape without a box: 1 of type 'bitmasklabels'.")
+
+
+def test_label_studio_json_min_agrees_with_the_full_export(tmp_path):
+    def record(id_, x, day):
+        box = {"x": x, "y": 2, "width": 3, "height": 4, "original_width": 100, "original_height": 100}
+        tags = {"box": [box], "label": [box | {"labels": ["a"]}], "note": [box | {"number": 3}]}
+        return {"image": f"{id_}.jpg", "id": id_, "annotation_id": x, "updated_at": f"2024-05-0{day}"} | tags
+
+    tasks = [record(1, 10, day=2), record(1, 20, day=1), {"image": "2.jpg", "id": 2, "annotation_id": None}]
+    dataset = read_tasks(tmp_path, [*tasks, {"image": "3.jpg", "id": 3, "annotation_id": 9}])
+    assert (rows_of(dataset), dataset.images.texts) == ([("1", "a", 10, 2, 3, 4)], ["1.jpg", "3.jpg"])

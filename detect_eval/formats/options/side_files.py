@@ -9,6 +9,7 @@ from typing import Any
 
 from detect_eval.dataset import Id
 from detect_eval.errors import InputError, show
+from detect_eval.formats.cells import is_garbled
 from detect_eval.formats.files import parse_json, read_bytes, read_text, suffix_of
 from detect_eval.formats.numerals import whole_number
 from detect_eval.ids import as_id
@@ -92,6 +93,8 @@ def read_names(option: Any) -> tuple[dict[Id, str], bool]:
     for id_, name in content.items() if isinstance(content, Mapping) else enumerate(content):
         if as_id(name) is None:
             raise InputError(f"{where}: the name of class {show(id_)} is {show(name)}. It must be text.")
+        if is_garbled(str(name)):
+            raise InputError(f"{where}: the name {show(name)} is not UTF-8. Save it as UTF-8.")
         names[class_key(id_, where)] = str(name).strip()
     if not names:
         raise InputError(f"{where} holds no class names. List them, from class 0 on.")

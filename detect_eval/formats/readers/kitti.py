@@ -1,14 +1,13 @@
 """KITTI's object labels: a class and 14 numbers, of which the 4th to 7th are corners, and then any score."""
 
-from dataclasses import replace
-
-import numpy as np
+import re
 
 from detect_eval.dataset import Dataset
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files
 from detect_eval.formats.numerals import number_in
 from detect_eval.formats.options import Options
+from detect_eval.formats.regions import with_regions
 from detect_eval.formats.text_rows import first_row, read_rows
 
 SUFFIXES = (".txt",)
@@ -22,26 +21,13 @@ def recognises(files: Files) -> bool:
 
 def read(files: Files, options: Options) -> Dataset:
     rows = read_rows(files)
+    if rows.labels and re.match(r"\d+ -?\d+ ", rows.labels[0]):
+        cause = "a frame and a track stand before the class, as in KITTI's tracking labels."
+        raise rows.origin.error(0, f"{cause} Write a file for each frame, without those two columns.")
     scored = rows.counts == NUMBERS + 1
     rows.require(
         scored | (rows.counts == NUMBERS), f"KITTI has {NUMBERS}, and then any score. Correct the line."
     )
     scores = rows.columns(NUMBERS, 1)[:, 0] if scored.all() else None
     dataset = rows.dataset(rows.columns(FIRST_CORNER, 4), scores, "last on its line")
-    return complete(_with_regions(dataset), options, "xyxy", certainty="fixed")
-
-
-def _with_regions(dataset: Dataset) -> Dataset:
-    """A DontCare region excuses predictions of any class, so it becomes a crowd of each."""
-    classes = dataset.classes
-    is_kept = np.array([str(id_).lower() != "dontcare" for id_ in classes.ids.tolist()], bool)
-    if is_kept.all():
-        return dataset
-    is_object, count = is_kept[dataset.label], int(is_kept.sum())
-    objects, regions = np.flatnonzero(is_object), np.flatnonzero(~is_object)
-    rows = np.concatenate([objects, np.repeat(regions, count)])
-    label = np.concatenate(
-        [np.cumsum(is_kept)[dataset.label[objects]] - 1, np.tile(np.arange(count), len(regions))]
-    )
-    classes = replace(classes, ids=classes.ids[is_kept], names=classes.ids[is_kept])
-    return replace(dataset[rows], classes=classes, label=label.astype(np.int32), crowd=~is_object[rows])
+    return complete(with_regions(dataset, "DontCare", options), options, "xyxy", certainty="fixed")

@@ -2,23 +2,34 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 from urllib.parse import parse_qs, unquote, urlsplit
+
+import numpy as np
 
 from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, plural, show
-from detect_eval.formats.collector import Collector, number
+from detect_eval.formats import outlines
+from detect_eval.formats.cells import LONGEST_IMAGE_SIDE
+from detect_eval.formats.collector import Collector, Shape, number
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files, expecting, parse_json
 from detect_eval.formats.options import Options
-from detect_eval.formats.outlines import Outline, bounds, turned_box, unreadable_shape
+from detect_eval.formats.outlines import Outline
 from detect_eval.ids import without_extension
 
 SUFFIXES = (".json",)
-KIND = "Label Studio JSON"
-BOXED = ("rectanglelabels", "polygonlabels", "rectangle", "polygon")
-UNBOXED = ("keypointlabels", "brushlabels", "ellipselabels", "keypoint", "brush", "ellipse", "videorectangle")
+FORMAT = "Label Studio JSON"
+# The types of results, each of which may end in "labels".
+BOXED = ("rectangle", "polygon", "ellipse")
+UNREAD_AREAS = ("brush", "bitmask", "magicwand", "vector", "videorectangle")
+TYPES = (*BOXED, *UNREAD_AREAS, "keypoint")
+
+Entry: TypeAlias = dict[str, Any]
+Size: TypeAlias = tuple[float, float]
 
 
 def recognises(files: Files) -> bool:
@@ -28,37 +39,24 @@ def recognises(files: Files) -> bool:
 
 
 def read(files: Files, options: Options) -> Dataset:
-    tasks = []
-    for path, _, data in files.contents():
-        content = parse_json(data, path)
-        for at, task in enumerate(content if isinstance(content, list) else [content], 1):
-            with expecting(f"{path}: task {at}", KIND):
-                tasks.append((f"{path}: task {at}", _in_full(task)))
+    tasks = dict(_tasks(files))
     # Annotations are the truth, and predictions the predictions. Without a role, whichever there is.
     key = "predictions" if options.role == "predictions" else "annotations"
-    if not any(task[key] for _, task in tasks):
+    if not any(task[key] for task in tasks.values()):
         if options.role == "truth":
             raise InputError(
                 f"{files.name} has no annotations. Give an export of annotated tasks as the truth."
             )
         key = "annotations" if key == "predictions" else "predictions"
 
-    found = Collector(files.name, "result", options.task)
-    tasks_with = Counter(min(len(task[key]), 2) for _, task in tasks)
-    for place, task in tasks:
+    found = Collector(files.name, FORMAT, "result", options.task)
+    for place, task in tasks.items():
         if task[key]:
-            with expecting(place, KIND):
-                # The one marked as ground truth, else the newest. Taking all would count objects twice.
-                chosen = max(
-                    reversed(task[key]),
-                    key=lambda entry: (
-                        entry.get("ground_truth") is True,
-                        str(entry.get("updated_at") or entry.get("created_at") or ""),
-                    ),
-                )
-                _add_task(found, place, _image_name(task["data"]), chosen)
+            with expecting(place, FORMAT):
+                _add_task(found, place, task, max(reversed(task[key]), key=_precedence))
     dataset = found.dataset()
     notes = list(dataset.notes)
+    tasks_with = Counter(min(len(task[key]), 2) for task in tasks.values())
     if tasks_with[2]:
         notes.append(
             f"{files.name}: of several {key} in {plural(tasks_with[2], 'task')}, "
@@ -66,38 +64,84 @@ def read(files: Files, options: Options) -> Dataset:
         )
     if tasks_with[0] and key == "annotations":
         notes.append(f"{files.name}: left out {plural(tasks_with[0], 'task')} that nobody annotated.")
-    return complete(replace(dataset, notes=tuple(notes)), options, "xyxy", certainty="fixed")
+    dataset = _in_one_unit(replace(dataset, notes=tuple(notes)))
+    return complete(dataset, options, "xyxy", dataset.normalized, certainty="fixed")
 
 
-def _in_full(task: Any) -> dict[str, Any]:
-    """A task of either export with its data, annotations and predictions."""
-    if "data" in task:
-        annotations = task.get("annotations") or task.get("completions") or []
-        return {
-            "data": task["data"],
-            "annotations": [
-                entry for entry in annotations if entry.get("was_cancelled") not in (True, "true")
-            ],
-            # An export without the predictions' content holds their ids.
-            "predictions": [entry for entry in task.get("predictions") or [] if isinstance(entry, dict)],
-        }
-    regions = [
+def _precedence(version: Entry) -> tuple[bool, str]:
+    """The one marked as ground truth counts, else the newest. Taking all would count objects twice."""
+    changed = version.get("updated_at") or version.get("created_at") or ""
+    return version.get("ground_truth") is True, str(changed)
+
+
+def _tasks(files: Files) -> Iterator[tuple[str, Entry]]:
+    """Each task of either export with its place, and with its data, annotations and predictions."""
+    for path, _, data in files.contents():
+        content = parse_json(data, path)
+        annotations_of: dict[str, list[Entry]] = {}  # JSON-MIN repeats a task for each annotation
+        for at, record in enumerate(content if isinstance(content, list) else [content], 1):
+            with expecting(place := f"{path}: task {at}", FORMAT):
+                if "data" in record:
+                    task = _full_task(record)
+                else:
+                    id_ = repr((record["id"], _image_name(record))) if "id" in record else place
+                    is_repeat = id_ in annotations_of
+                    annotations_of.setdefault(id_, []).extend(_minimal_annotations(record))
+                    if is_repeat:
+                        continue
+                    task = {"data": record, "annotations": annotations_of[id_], "predictions": []}
+            yield place, task
+
+
+def _full_task(record: Entry) -> Entry:
+    def is_skipped(annotation: Entry) -> bool:
+        return any(annotation.get(key) in (True, "true") for key in ("was_cancelled", "skipped"))
+
+    annotations = record.get("annotations") or record.get("completions") or []
+    return {
+        "data": record["data"],
+        "annotations": [entry for entry in annotations if not is_skipped(entry)],
+        # An export without the predictions' content holds their ids.
+        "predictions": [entry for entry in record.get("predictions") or [] if isinstance(entry, dict)],
+    }
+
+
+def _minimal_annotations(record: Entry) -> list[Entry]:
+    """The annotation in a record of JSON-MIN, if it has one, as the full export would give it."""
+    values = [
         entry
-        for value in task.values()
-        if isinstance(value, list)
-        for entry in value
-        if isinstance(entry, dict)
+        for entries in record.values()
+        if isinstance(entries, list)
+        for entry in entries
+        if isinstance(entry, dict) and "original_width" in entry
     ]
+    if not values and record.get("annotation_id", 0) is None:
+        return []
+    # A region has an entry under each tag that describes it, and only its place shows that they are one.
+    places = [repr([value.get(key) for key in ("x", "y", "width", "height", "points")]) for value in values]
+    labelled = {place for place, value in zip(places, values, strict=True) if _labels(value)}
     results = [
-        region
-        | {"type": next((kind for kind in BOXED + UNBOXED if kind in region), "rectangle"), "value": region}
-        for region in regions
-        if "original_width" in region
+        value | {"type": _minimal_type(value), "value": value}
+        for place, value in zip(places, values, strict=True)
+        if _labels(value) or place not in labelled
     ]
-    return {"data": task, "annotations": [{"result": results}], "predictions": []}
+    return [record | {"result": results}]
 
 
-def _image_name(data: dict[str, Any]) -> str:
+def _minimal_type(value: Entry) -> str:
+    named = (key for key in value if key.removesuffix("labels") in TYPES)
+    by_key = {"points": "polygon", "radiusX": "ellipse", "height": "rectangle", "rle": "brush"}
+    return next(named, None) or next((kind for key, kind in by_key.items() if key in value), "keypoint")
+
+
+def _labels(value: Entry) -> Any:
+    for key in value:
+        if key.endswith("labels") and value[key]:
+            return value[key]
+    return None
+
+
+def _image_name(data: Entry) -> str:
     texts = [value for value in data.values() if isinstance(value, str)]
     likely = [
         text for text in texts if without_extension(path := text.partition("?")[0]) != path or "?d=" in text
@@ -112,48 +156,67 @@ def _image_name(data: dict[str, Any]) -> str:
     return str(unquote(parts.path) if parts.scheme else address).lstrip("/")
 
 
-def _add_task(found: Collector, place: str, name: str, chosen: dict[str, Any]) -> None:
+def _add_task(found: Collector, place: str, task: Entry, chosen: Entry) -> None:
     results = chosen["result"] or []
-    sized: dict[str, Any] = next((result for result in results if "original_width" in result), {})
-    found.add_image(place, name, sized.get("original_width"), sized.get("original_height"))
+    drawn = (result for result in results if result["type"].removesuffix("labels") in TYPES)
+    if len({(result.get("to_name"), result.get("item_index") or 0) for result in drawn}) > 1:
+        raise InputError(f"{place} has regions in several images. Give each image a task of its own.")
+    # A model's results seldom give the image's size, and those that people drew always do.
+    versions = [chosen, *task["annotations"], *task["predictions"]]
+    sized = (result for own in versions for result in own.get("result") or [] if "original_width" in result)
+    size = next(map(_size, sized), None)
+    found.add_image(place, _image_name(task["data"]), *size or (None, None))
     # With separate tags for shapes and labels, a region is two results with one id.
     labels_of = {
         result.get("id"): result["value"]["labels"] for result in results if result["type"] == "labels"
     }
-    for at, result in enumerate(results, 1):
-        if result["type"] in UNBOXED:
-            if found.wants_outlines and not result["type"].startswith("keypoint"):
-                raise unreadable_shape(f"{place}: result {at}", result["type"], found.task)
-            found.left_out[result["type"]] += 1
-        elif result["type"] in BOXED:
-            with expecting(f"{place}: result {at}", KIND):
-                value = result["value"]
-                labels = (
-                    value.get(result["type"]) or value.get("labels") or labels_of.get(result.get("id"), [])
-                )
-                labels = [labels] if isinstance(labels, str) else labels
-                if len(labels) != 1:
-                    raise ValueError(f"a region needs one label, and this has {show(labels)}")
-                score = result.get("score", value.get("score", chosen.get("score")))
-                corners, outline = _geometry(result, found.wants_outlines)
-                found.add_box(at, labels[0], corners, score, outline=outline)
+    found.add_shapes(results, partial(_shape, size=size, labels_of=labels_of, score=chosen.get("score")))
 
 
-def _geometry(result: dict[str, Any], wants_outline: bool) -> tuple[list[float], Outline | None]:
-    value = result["value"]
-    across, down = (number(result[key], key) / 100 for key in ("original_width", "original_height"))
-    if max(across, down) <= 1 / 100:  # what it records for an image that had not loaded
+def _size(result: Entry) -> Size:
+    width, height = (number(result[key], key) for key in ("original_width", "original_height"))
+    if not (min(width, height) > 0 and 1 < max(width, height) <= LONGEST_IMAGE_SIDE):  # 1 until it has loaded
         raise ValueError("original_width and original_height are not the image's size")
+    return width, height
+
+
+def _shape(result: Entry, size: Size | None, labels_of: dict[Any, Any], score: Any) -> Shape | None:
+    kind = result["type"].removesuffix("labels")
+    if kind not in BOXED:
+        return Shape(result["type"], Outline(()) if kind in UNREAD_AREAS else None) if kind in TYPES else None
+    value = result["value"]
+    labels = value.get(result["type"]) or _labels(value) or labels_of.get(result.get("id"), [])
+    labels = [labels] if isinstance(labels, str) else labels
+    if len(labels) != 1:
+        raise ValueError(f"a region needs one label, and this has {show(labels)}")
+    score = result.get("score", value.get("score", score))
+    return Shape(result["type"], _outline(value, size), labels[0], score)
+
+
+def _outline(value: Entry, size: Size | None) -> Outline:
+    """In pixels, or as fractions of an image of unknown size."""
+    across, down = (size[0] / 100, size[1] / 100) if size else (1 / 100, 1 / 100)
     if "points" in value:
-        ring = [(number(x, "x") * across, number(y, "y") * down) for x, y in value["points"]]
-        if not ring:
-            raise ValueError("a polygon has no points")
-        return bounds(ring), Outline([ring])
-    x, y, width, height = (number(value[key], key) for key in ("x", "y", "width", "height"))
-    corners = [x * across, y * down, (x + width) * across, (y + height) * down]
+        return outlines.polygon(
+            [(number(x, "x") * across, number(y, "y") * down) for x, y in value["points"]]
+        )
     rotation = number(value.get("rotation") or 0, "rotation")
-    return (
-        turned_box(corners, rotation, corners[0], corners[1])
-        if rotation or wants_outline
-        else (corners, None)
-    )
+    if rotation and not size:
+        raise ValueError("a turned region needs original_width and original_height")
+    x, y = number(value["x"], "x"), number(value["y"], "y")
+    if "radiusX" in value:  # x and y are its centre
+        radii = number(value["radiusX"], "radiusX") * across, number(value["radiusY"], "radiusY") * down
+        return outlines.ellipse(x * across, y * down, *radii, rotation)
+    right, bottom = x + number(value["width"], "width"), y + number(value["height"], "height")
+    corners = x * across, y * down, right * across, bottom * down
+    return outlines.turned_rectangle(corners, rotation, corners[0], corners[1])
+
+
+def _in_one_unit(dataset: Dataset) -> Dataset:
+    """All as fractions if some are, so that the options or the other side can give the missing sizes."""
+    sizes = dataset.images.sizes
+    if sizes is None or not np.isnan(sizes := sizes[dataset.image]).any():
+        return dataset
+    sizes = np.nan_to_num(sizes, nan=1)
+    shapes = None if dataset.shapes is None else dataset.shapes.scaled(1 / sizes)
+    return replace(dataset, boxes=dataset.boxes / np.tile(sizes, 2), shapes=shapes, normalized=True)

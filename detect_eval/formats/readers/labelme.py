@@ -1,17 +1,20 @@
-"""LabelMe JSON, a file an image. Polygons with one label and group are one object."""
+"""LabelMe JSON, a file an image."""
 
 import re
 from math import dist
 from typing import Any
 
 from detect_eval.dataset import Dataset
-from detect_eval.formats.collector import Collector, image_name, number
+from detect_eval.formats import outlines
+from detect_eval.formats.collector import Collector, Shape, image_name, number
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files, expecting, is_companion, parse_json
 from detect_eval.formats.options import Options
-from detect_eval.formats.outlines import Outline, Ring, bounds, ellipse, rectangle, unreadable_shape
+from detect_eval.formats.outlines import Outline, Point
+from detect_eval.formats.regions import with_regions
 
 SUFFIXES = (".json",)
+FORMAT = "LabelMe JSON"
 WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
 
@@ -20,58 +23,43 @@ def recognises(files: Files) -> bool:
 
 
 def read(files: Files, options: Options) -> Dataset:
-    found = Collector(files.name, "shape", options.task)
+    found = Collector(files.name, FORMAT, "shape", options.task)
     for path, stem, data in files.contents():
         content = parse_json(data, path) if data.strip() else {"shapes": []}
-        with expecting(path, "LabelMe JSON"):
+        with expecting(path, FORMAT):
             if "shapes" not in content and files.is_folder and is_companion(path):
                 continue
             written = str(content.get("imagePath") or "")
-            found.add_image(
-                path,
-                image_name(stem, written),
-                content.get("imageWidth"),
-                content.get("imageHeight"),
-                written,
-            )
-            shapes = list(content["shapes"] or [])
-        _add_shapes(found, shapes, path)
-    return complete(found.dataset(), options, "xyxy", certainty="fixed")
+            width, height = content.get("imageWidth"), content.get("imageHeight")
+            found.add_image(path, image_name(stem, written), width, height, written)
+            found.add_shapes(content["shapes"] or [], _shape)
+    return complete(with_regions(found.dataset(), "__ignore__", options), options, "xyxy", certainty="fixed")
 
 
-def _add_shapes(found: Collector, shapes: list[Any], path: str) -> None:
-    objects: dict[object, tuple[int, Any, list[Ring]]] = {}
-    for at, shape in enumerate(shapes, 1):
-        with expecting(f"{path}: shape {at}", "LabelMe JSON"):
-            kind, group = shape.get("shape_type") or "polygon", shape.get("group_id")
-            if kind in WITHOUT_AREA:
-                found.left_out[kind] += 1
-                continue
-            points = [(number(x, "x"), number(y, "y")) for x, y in shape["points"]]
-            if len(points) < 2:
-                raise ValueError(f"a {kind} needs at least 2 points")
-            if kind == "mask" and found.wants_outlines:
-                raise unreadable_shape(f"{path}: shape {at}", kind, found.task)
-            if kind == "circle":
-                (x, y), radius = points[0], dist(*points)
-                points = [(x - radius, y - radius), (x + radius, y + radius)]
-            key = (shape["label"], group) if kind == "polygon" and group not in (None, "") else at
-            objects.setdefault(key, (at, shape, []))[2].append(points)
-    for at, shape, rings in objects.values():
-        flags = shape["flags"] if isinstance(shape.get("flags"), dict) else {}
-        corners = bounds([point for ring in rings for point in ring])
-        outline = _outline(shape.get("shape_type"), rings, corners) if found.wants_outlines else None
-        difficult = shape.get("difficult") or flags.get("difficult")
-        found.add_box(
-            at, shape.get("label"), corners, shape.get("score", shape.get("confidence")), difficult, outline
-        )
+def _shape(entry: dict[str, Any]) -> Shape:
+    kind, group, flags = str(entry.get("shape_type") or "polygon"), entry.get("group_id"), entry.get("flags")
+    if kind in WITHOUT_AREA:
+        return Shape(kind)
+    return Shape(
+        kind,
+        _outline(kind, [(number(x, "x"), number(y, "y")) for x, y in entry["points"]]),
+        entry.get("label"),
+        entry.get("score", entry.get("confidence")),
+        entry.get("difficult") or (isinstance(flags, dict) and flags.get("difficult")),
+        group=None if group is None else str(group),
+    )
 
 
-def _outline(kind: Any, rings: list[Ring], corners: list[float]) -> Outline:
-    left, top, right, bottom = corners
-    if kind == "circle":
-        radius = (right - left) / 2
-        return Outline([ellipse(left + radius, top + radius, radius, radius)])
-    if kind == "rectangle" and len(rings[0]) != 4:
-        return Outline([rectangle(left, top, right, bottom)], is_rectangle=True)
-    return Outline(rings, is_rectangle=kind in ("rectangle", "rotation", "oriented_rectangle"))
+def _outline(kind: str, points: list[Point]) -> Outline:
+    if len(points) < 2:
+        raise ValueError(f"a {kind} needs at least 2 points")
+    if kind == "circle":  # its centre, and a point on it
+        return outlines.ellipse(*points[0], dist(*points), dist(*points))
+    if kind not in ("rectangle", "mask") or len(points) > 2:
+        return outlines.polygon(points, kind in ("rectangle", "rotation", "oriented_rectangle"))
+    (left, top), (right, bottom) = points  # in the order in which they were drawn
+    left, right = (right, left) if right < left else (left, right)
+    top, bottom = (bottom, top) if bottom < top else (top, bottom)
+    if kind == "mask":  # these are its first and its last pixel
+        return Outline((left, top, right + 1, bottom + 1))
+    return outlines.rectangle((left, top, right, bottom))

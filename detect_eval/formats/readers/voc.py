@@ -1,7 +1,7 @@
 """Pascal VOC XML, a file an image. Coordinates are taken as written."""
 
 from detect_eval.dataset import Dataset
-from detect_eval.errors import InputError, show
+from detect_eval.errors import InputError
 from detect_eval.formats.collector import Collector, image_name
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files
@@ -9,6 +9,7 @@ from detect_eval.formats.options import Options
 from detect_eval.formats.xml_files import parse_xml, root_tag
 
 SUFFIXES = (".xml",)
+FORMAT = "Pascal VOC"
 
 
 def recognises(files: Files) -> bool:
@@ -16,16 +17,12 @@ def recognises(files: Files) -> bool:
 
 
 def read(files: Files, options: Options) -> Dataset:
-    found = Collector(files.name)
+    found = Collector(files.name, FORMAT, "object")
     for path, stem, data in files.contents():
         if not data.strip():
             found.add_image(path, stem, None, None)
             continue
-        root = parse_xml(data, path)
-        if root.tag != "annotation":
-            raise InputError(
-                f"{path} is not Pascal VOC: it holds {show(root.tag)}, not 'annotation'. Move it."
-            )
+        root = parse_xml(data, path, FORMAT, "annotation")
         written = (root.findtext("filename") or "").strip()
         size = root.find("size")
         width, height = (None, None) if size is None else (size.findtext("width"), size.findtext("height"))
@@ -40,5 +37,5 @@ def read(files: Files, options: Options) -> Dataset:
             text = boxes[0].findtext
             corners = text("xmin"), text("ymin"), text("xmax"), text("ymax")
             score = entry.findtext("score") or entry.findtext("confidence")
-            found.add_box(number, entry.findtext("name"), corners, score, entry.findtext("difficult"))
+            found.add_box(number, corners, entry.findtext("name"), score, entry.findtext("difficult"))
     return complete(found.dataset(), options, "xyxy", certainty="fixed")

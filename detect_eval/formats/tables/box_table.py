@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.dataset import Classes, Dataset, Floats, Id, Images, Origin, Rows
+from detect_eval.dataset import TO_XYWH, Classes, Dataset, Floats, Id, Images, Origin, Rows
 from detect_eval.errors import InputError, show, show_some
 from detect_eval.formats.cells import (
     coded,
@@ -127,6 +127,8 @@ def read_table(
             )
     except InputError as error:
         unfit["truth"] = str(error)
+    if "image width" not in cells and _are_sides_of_boxes(images, image, boxes):
+        images = replace(images, sizes=None)
     dataset = Dataset(origin, images, classes, image, label, boxes, score, unfit=unfit, **extras)
     # Tools disagree on whether a bare x and y are the corner or the centre.
     return complete(dataset, options, layout, normalized, "guess" if header.get("x") in box_at else "default")
@@ -189,6 +191,15 @@ def _images(cells: dict[str, Cells], origin: Origin, takes_size: bool) -> tuple[
     return images, image
 
 
+def _are_sides_of_boxes(images: Images, image: Rows, boxes: Floats) -> bool:
+    """Beside corners, a bare width and height may be the box's own, and then are no image's size."""
+    if images.sizes is None or not len(image):
+        return False
+    used, first = np.unique(image, return_index=True)
+    sides = (TO_XYWH[layout](boxes[first])[:, 2:] for layout in ("xyxy", "xywh"))
+    return any(not (abs(own - images.sizes[used]) > 1).any() for own in sides)
+
+
 def _without_exponent(id_: Id, origin: Origin) -> Id:
     """numpy writes 7 as 7.000e+00. Spreadsheets write long ids so too, and lose their last digits."""
     if not isinstance(id_, str) or not (parts := re.fullmatch(r"\d\.(\d+)[eE]\+(\d\d)", id_)):
@@ -249,8 +260,6 @@ def _boxes(cells: list[Cells], names: list[object], origin: Origin) -> Floats:
 
 def _four_cells(cell: Any, row: int, origin: Origin) -> list[Any]:
     parts = re.findall(r"[^\s,;()\[\]]+", cell) if isinstance(cell, str) else cell
-    if isinstance(parts, dict):
-        parts = [parts.get(key) for key in ("x1", "y1", "x2", "y2")]
     if (
         not isinstance(parts, list | tuple | np.ndarray)
         or len(parts) != 4

@@ -28,6 +28,7 @@ _SPELLINGS = {
     "image height": "imageheight imgheight imgh imageh",
     "bbox": "bbox",
     "box": "box boxes bboxes",
+    "packed": "predictionstring",
     "area": "area",
     "crowd": "iscrowd crowd isgroupof",
     "ignore": "difficult ignore",

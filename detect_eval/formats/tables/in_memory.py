@@ -1,6 +1,7 @@
 """Data frames, dicts of arrays, and arrays. Nothing of the input is shared or changed."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from detect_eval.dataset import Dataset, Origin
 from detect_eval.errors import InputError, show
 from detect_eval.formats.options import Options
 from detect_eval.formats.tables.box_table import Cells, read_table
+from detect_eval.formats.tables.headers import find_header
 
 # The order of pycocotools' arrays, with and without the score.
 ARRAY_COLUMNS = {
@@ -53,6 +55,13 @@ def read(source: Any, name: str, options: Options) -> Dataset:
             )
         return cells[:, 0] if cells.shape[1:] == (1,) else cells
 
+    # Ultralytics and Transformers give each box as a dict, whose keys are columns in their own right.
+    header = find_header(names)
+    at = header.get("bbox", header.get("box"))
+    if at is not None and len(boxes := column(at)) and all(isinstance(box, Mapping) for box in boxes):
+        others = {names[index]: column(index) for index in range(len(names)) if index != at}
+        parts = {key: [box.get(key) for box in boxes] for key in boxes[0]}
+        return read(others | parts, name, replace(options, columns=None))
     return read_table(names, column, Origin(name), options, normalized=False)
 
 

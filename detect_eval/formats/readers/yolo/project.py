@@ -40,7 +40,7 @@ class Project:
         if isinstance(options.names, str | os.PathLike) and suffix_of(str(options.names)) in YAML_SUFFIXES:
             settings_file = Path(options.names)
         settings = _settings(settings_file) if settings_file else {}
-        names_file = settings_file if "names" in settings else _first_file(nearby[:2], NAMES_FILES)
+        names_file = settings_file if settings.get("names") else _first_file(nearby[:2], NAMES_FILES)
         twin = _swapped(folder, "labels", "images")
         return cls(
             files, settings, names_file, (twin if twin.is_dir() else folder) if files.is_folder else None
@@ -59,42 +59,19 @@ class Project:
         split, root = split.replace("\\", "/"), settings.get("path")
         roots = [path.parent / root, path.parent] if isinstance(root, str) else [path.parent]
         # Roboflow writes ../valid/images for a folder that lies beside the file.
-        places = [root / name for root in roots for name in (split.removeprefix("../"), split)]
+        places = [root / name for root in roots for name in (split, split.removeprefix("../"))]
         if split.startswith("/") or split[1:3] == ":/":  # as on the machine where the data set was made
             places.append(path.parent.joinpath(*split.rstrip("/").split("/")[-2:]))
+        names_file = path if settings.get("names") else None
         for place in places:
             if place.is_file():
-                return cls._of_list(place, settings, path)
-            if (labels := _swapped(place, "images", "labels")).is_dir():
-                names = [name for name in files_under(labels) if suffix_of(name) == ".txt"]
-                names_file = path if "names" in settings else None
-                return cls(
-                    Files(labels, names, str(labels), True),
-                    settings,
-                    names_file,
-                    place if place.is_dir() else None,
-                )
+                labels, folder, images = _listed_in(place)
+                return cls(labels, settings, names_file, folder, images)
+            if (folder := _swapped(place, "images", "labels")).is_dir():
+                names = [name for name in files_under(folder) if suffix_of(name) == ".txt"]
+                labels = Files(folder, names, str(folder), True)
+                return cls(labels, settings, names_file, place if place.is_dir() else None)
         raise InputError(f'{path}: no labels are found for "val", {show(split)}. Name the folder of labels.')
-
-    @classmethod
-    def _of_list(cls, listing: Path, settings: dict[str, Any], path: Path) -> "Project":
-        lines = dict.fromkeys(line.strip() for line in read_text(listing).splitlines() if line.strip())
-        paths = [(listing.parent / line).absolute() for line in lines]
-        folder = Path(os.path.commonpath([image.parent for image in paths] or [listing.parent]))
-        images = named_images([image.relative_to(folder).as_posix() for image in paths])
-        labels = _swapped(folder, "images", "labels")
-        names = [
-            name for image in images.texts if (labels / (name := f"{without_extension(image)}.txt")).is_file()
-        ]
-        if not names:
-            raise InputError(f"{listing}: its images have no labels in {labels}. Name the folder of labels.")
-        return cls(
-            Files(labels, names, str(labels), True),
-            settings,
-            path if "names" in settings else None,
-            folder,
-            images,
-        )
 
     @property
     def is_evident(self) -> bool:
@@ -120,6 +97,21 @@ class Project:
             return with_names(dataset, read_names(self.names_file)[0], str(self.names_file), options)
         except InputError as error:  # a detector may know more classes than the data set beside its output
             return replace(dataset, unfit={**dataset.unfit, "truth": str(error)})
+
+
+def _listed_in(listing: Path) -> tuple[Files, Path, Images]:
+    """From a file with an image's path a line: the labels, the folder of all the images, and those."""
+    lines = dict.fromkeys(line.strip() for line in read_text(listing).splitlines() if line.strip())
+    paths = [(listing.parent / line).absolute() for line in lines]
+    folder = Path(os.path.commonpath([image.parent for image in paths] or [listing.parent]))
+    images = named_images([image.relative_to(folder).as_posix() for image in paths])
+    labels = _swapped(folder, "images", "labels")
+    if any("images" in name.split("/")[:-1] for name in images.texts):
+        raise InputError(f"{listing} lists images from several folders called images. List those of one.")
+    names = (f"{without_extension(image)}.txt" for image in images.texts)
+    if not (found := [name for name in names if (labels / name).is_file()]):
+        raise InputError(f"{listing}: its images have no labels in {labels}. Name the folder of labels.")
+    return Files(labels, found, str(labels), True), folder, images
 
 
 def _first_file(folders: list[Path], names: tuple[str, ...]) -> Path | None:

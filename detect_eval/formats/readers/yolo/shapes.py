@@ -87,7 +87,10 @@ def _evident_skeleton(rows: TextRows, options: Options) -> Skeleton | None:
         visibilities = rows.numbers.take(starts[:, None] + np.arange(6, count, 3))
         if np.isin(visibilities, (0, 1, 2)).all() and (wants_poses or (visibilities == LABELLED).any()):
             return Skeleton((count - 4) // 3, 3)
-    return fitting(COCO_JOINTS, (0,) if options.role == "truth" else (1, 0)) if wants_poses else None
+    if wants_poses:
+        return fitting(COCO_JOINTS, (0,) if options.role == "truth" else (1, 0))
+    # A polygon with a score has an odd count.
+    return fitting(COCO_JOINTS, (1,)) if options.role == "predictions" and count % 2 == 0 else None
 
 
 def _require_poses(rows: TextRows, skeleton: Skeleton | None, is_pose: Flags, options: Options) -> None:
