@@ -1,0 +1,17 @@
+"""Runs one job in this process: contender.py GROUP CASE CONTENDER. Its time and answer go to a file."""
+
+import json
+import sys
+import time
+from importlib import import_module
+
+import numpy  # noqa: F401  # every caller has it loaded, so it counts as import time for all
+from cases import out
+
+group, name, contender = sys.argv[1:]
+(case,) = (case for case in import_module(f"cases.{group}").CASES if case.name == name)
+job = case.contenders[contender]()
+start = time.perf_counter()
+answer = job()
+figures = {"job": time.perf_counter() - start, "answer": None if answer is None else float(answer)}
+out("figures.json").write_text(json.dumps(figures))
