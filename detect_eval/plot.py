@@ -6,8 +6,8 @@ plot.save(plot.pr({"ours": ours, "baseline": baseline}), "pr.pdf")
 `bands` and `forest` take what `compare` returns instead.
 """
 
-from detect_eval.visual.comparison_figures import bands, forest
 from detect_eval.visual.figures.classes import ap_per_class
+from detect_eval.visual.figures.comparison import bands, forest
 from detect_eval.visual.figures.mistakes import confusion, errors, reliability
 from detect_eval.visual.figures.precision_recall import f_score, pr, pr_per_class
 from detect_eval.visual.figures.roc import froc, miss_rate, roc

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from itertools import chain, repeat
 from math import isnan
@@ -19,15 +19,15 @@ from detect_eval.threads import map_in_order
 
 Row = dict[str, Any]
 
-ROWS_IN_NOTEBOOK = 30
+ROWS_SHOWN = 30
 ROWS_PER_BLOCK = 16_384
 
 
 class Table(Sequence[Row]):
-    """Named columns of one length. Iterating gives a dict a row, so `pandas.DataFrame(table)` works.
+    """Named columns of one length. Iterating gives a dict a row.
 
     `table["AP"]` is a column, `table[0]` a row, and `table[mask]` or `table[:10]` a shorter table.
-    For a long table, `pandas.DataFrame(table.columns)` is quicker.
+    `pandas.DataFrame(table.columns)` takes the arrays as they are; `DataFrame(table)` goes row by row.
     """
 
     def __init__(self, columns: Mapping[str, ArrayLike]) -> None:
@@ -71,16 +71,34 @@ class Table(Sequence[Row]):
             file.writelines(map_in_order(_csv_block, self._blocks()))
 
     def _repr_html_(self) -> str:
-        head = "".join(f"<th>{_html_cell(name)}</th>" for name in self.columns)
+        head = "".join(f"<th>{html_text(name)}</th>" for name in self.columns)
         body = "".join(
-            f"<tr>{''.join(f'<td>{_html_cell(value)}</td>' for value in row.values())}</tr>"
-            for row in self[:ROWS_IN_NOTEBOOK]
+            f"<tr>{''.join(f'<td>{html_text(_cell_text(value))}</td>' for value in row.values())}</tr>"
+            for row in self[:ROWS_SHOWN]
         )
-        more = f"<p>The first {ROWS_IN_NOTEBOOK} of {len(self):,} rows.</p>" * (len(self) > ROWS_IN_NOTEBOOK)
+        more = f"<p>The first {ROWS_SHOWN} of {len(self):,} rows.</p>" * (len(self) > ROWS_SHOWN)
         return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{more}"
+
+    def __str__(self) -> str:
+        rows = (row.values() for row in self[:ROWS_SHOWN])
+        more = f"\nThe first {ROWS_SHOWN} of {len(self):,} rows." * (len(self) > ROWS_SHOWN)
+        return aligned(list(self.columns), rows) + more
 
     def __repr__(self) -> str:
         return f"<Table of {plural(len(self), 'row')}: {', '.join(self.columns)}>"
+
+
+def aligned(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    """A table for the terminal: text on the left, numbers on the right, and no cell cut short."""
+    from rich.cells import cell_len
+
+    columns = []
+    for name, *values in zip(header, *rows, strict=True):
+        texts = [_cell_text(value) for value in (name, *values)]
+        width, is_text = max(map(cell_len, texts)), not any(isinstance(value, Real) for value in values)
+        gaps = [" " * (width - cell_len(text)) for text in texts]
+        columns.append([text + gap if is_text else gap + text for text, gap in zip(texts, gaps, strict=True)])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
 
 def inert(text: str) -> str:
@@ -131,7 +149,7 @@ def _distinct(column: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
     return column[first].tolist(), places
 
 
-def _html_cell(value: object) -> str:
+def _cell_text(value: object) -> str:
     if isinstance(value, float):
         return "-" if isnan(value) else f"{value:.3f}"
-    return "" if value is None else html_text(value)
+    return "" if value is None else printable(value)

@@ -84,3 +84,16 @@ def test_notebook_display_says_when_it_shows_a_part():
     html = de.Table({"row": np.arange(1000)})._repr_html_()
     assert html.count("<td>") == 30
     assert "The first 30 of 1,000 rows" in html
+
+
+def test_printing_shows_the_first_rows(monkeypatch):
+    monkeypatch.setattr(table_module, "ROWS_SHOWN", 2)
+    labels = np.array(["猫\x1b", None, "dog"], object)
+    table = table_module.Table({"label": labels, "id": [7, 12345, 0], "AP": [0.25, np.nan, 1]})
+    assert str(table).splitlines() == [
+        "label      id     AP",
+        "猫\\x1b      7  0.250",
+        "        12345      -",
+        "The first 2 of 3 rows.",
+    ]
+    assert str(table[:0]) == "label  id  AP"

@@ -15,7 +15,7 @@ from detect_eval.metrics.selection import missed, shown
 from detect_eval.table import Table
 from detect_eval.threads import map_in_order
 
-MOST_WORK, FEWEST_CANDIDATES = 10**10, 256
+MOST_WORK, FEWEST_CANDIDATES = 10**9, 1024
 """Leaving out each image takes images times predictions steps. Past this, only the likeliest are left out."""
 
 

@@ -15,6 +15,7 @@ from detect_eval.comparison.units import Units
 from detect_eval.comparison.weighted import POOLED, WeightedMetrics
 from detect_eval.dataset import Flags, Floats
 from detect_eval.metrics.arithmetic import mean_of_defined, ratio
+from detect_eval.metrics.selection import distinct
 
 ROUNDING = 1e-12
 FEWEST_UNITS = 5
@@ -90,9 +91,9 @@ def predicting_units(runs: Sequence[WeightedMetrics], units: Units) -> NDArray[n
     def count(run: WeightedMetrics) -> NDArray[np.intp]:
         predictions, accepted = run.result.predictions, run.rates.accepted
         classes, unit = len(predictions.classes), units.of_image[predictions.image[accepted]]
-        cells = np.unique(unit * classes + predictions.label[accepted])
+        cells = distinct(unit * classes + predictions.label[accepted])
         of_classes = np.bincount(cells % max(classes, 1), minlength=classes)
-        return np.append(of_classes, len(np.unique(unit))).take(run.rows)
+        return np.append(of_classes, np.count_nonzero(np.bincount(unit))).take(run.rows)
 
     return np.asarray(np.min([count(run) for run in runs], axis=0))
 

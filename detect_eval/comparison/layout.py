@@ -4,11 +4,11 @@ from math import isnan
 from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
-from detect_eval.comparison.results import Difference
+from detect_eval.comparison.results import Difference, p_text
 from detect_eval.comparison.sheets import Cell, Sheet
 from detect_eval.comparison.weighted import LOWER_IS_BETTER
-from detect_eval.comparison.wording import shortest_equivalent
 from detect_eval.errors import plural
+from detect_eval.metrics.operating_points import score_text
 
 if TYPE_CHECKING:
     from detect_eval.comparison.paired import Comparison
@@ -96,7 +96,7 @@ class _Layout:
     def _pair_cell(self, difference: Difference) -> Cell:
         (value, below), p = difference.text("+"), difference.p_value
         if not isnan(p):
-            below += ("p < 0.001" if p < 0.001 else f"p = {p:.3f}",)
+            below += (f"p {p_text(p, equals='= ')}",)
         return Cell(value, below, "*" if p < self.alpha else "")
 
     def _caption(self, subject: str, metrics: list[str], *more: str) -> str:
@@ -105,7 +105,7 @@ class _Layout:
             f"the score threshold with each model's best {of.headings['f_score']}, chosen on this same data "
             f"({'; '.join(map(self._thresholds, of.names))})"
             if of.score is None
-            else f"score {of.score:g} or more"
+            else f"score {score_text(of.score)} or more"
         )
         sentences = f"{subject}.", of.rules_text(of.data), of.rates_text(metrics, threshold), *more
         return " ".join(filter(None, sentences))
@@ -113,7 +113,7 @@ class _Layout:
     def _thresholds(self, name: str) -> str:
         model = self.of.models[name]
         scores = (
-            "none" if score is None else f"{shortest_equivalent(score, run):.15g}"
+            "none" if score is None else score_text(score, run.predictions)
             for score, run in zip(model.scores, model.runs, strict=True)
         )
         return f"{name}: {', '.join(scores)}"

@@ -37,6 +37,7 @@ from detect_eval.errors import InputError, choose, plural, show
 from detect_eval.evaluation import Evaluation
 from detect_eval.formats import Source
 from detect_eval.lookup import find_class
+from detect_eval.metrics.operating_points import score_text
 from detect_eval.table import Table
 
 
@@ -178,7 +179,7 @@ class Comparison(Results):
         """The images that move the difference in AP most: image_id, file_name, without and effect.
 
         `without` is the difference with that image left out, and `effect` what the image adds to that.
-        On data much larger than COCO's validation set, only the images likeliest to matter are tried.
+        On large data, only the images likeliest to matter are tried.
         """
         return influential_images(*self._pair(model, other), count)
 
@@ -226,7 +227,7 @@ class Comparison(Results):
             for name in names
         }
         return with_threshold(
-            Table(columns), "best on this data" if self.score is None else f"{self.score:g}"
+            Table(columns), "best on this data" if self.score is None else score_text(self.score)
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -215,6 +215,10 @@ class Results(ABC):
         )
 
 
+def p_text(p_value: float, equals: str = "") -> str:
+    return "-" if isnan(p_value) else "< 0.001" if p_value < 0.001 else f"{equals}{p_value:.3f}"
+
+
 def with_threshold(table: Table, origin: str) -> Table:
     """Says in each row that depends on a score threshold where that came from."""
     threshold = np.where(np.isin(table["metric"], AT_THRESHOLD), origin, np.array(None))

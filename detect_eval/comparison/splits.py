@@ -18,6 +18,7 @@ from detect_eval.errors import InputError, choose, plural, show, show_some
 from detect_eval.evaluation import Evaluation
 from detect_eval.formats import Source
 from detect_eval.lookup import find_class
+from detect_eval.metrics.operating_points import score_text
 from detect_eval.table import Table
 
 Split: TypeAlias = Evaluation | tuple[Source, Source]
@@ -80,6 +81,8 @@ class Gap(Results):
         best = best_score(first, iou, beta) if score is None else None
         self.score_is_best, score = best is not None, score if best is None else best
         self.score = -np.inf if score is None else score
+        sides = [result.predictions for result in results.values()] if self.score_is_best else []
+        self._score_text = score_text(self.score, *sides)
         self.units = {name: Units.of(result.truth.images, groups) for name, result in results.items()}
         self.data = {name: data_text(results[name], units) for name, units in self.units.items()}
         models = {name: Model([result], iou, self.score, beta) for name, result in results.items()}
@@ -142,7 +145,7 @@ class Gap(Results):
         table = self.long_table(
             {"split": list(self._intervals)}, dict(zip(Interval.__match_args__, values, strict=True))
         )
-        return with_threshold(table, f"best on {self.names[0]}" if self.score_is_best else f"{self.score:g}")
+        return with_threshold(table, f"best on {self.names[0]}" if self.score_is_best else self._score_text)
 
     def to_dict(self) -> dict[str, Any]:
         splits = [
@@ -192,7 +195,7 @@ class Gap(Results):
             f"{subject} on two splits.",
             self.rules_text(" and ".join(f"{name} has {data}" for name, data in self.data.items())),
             self.rates_text(
-                metrics, "any score" if self.score == -np.inf else f"score {self.score:g} or more{origin}"
+                metrics, "any score" if self.score == -np.inf else f"score {self._score_text} or more{origin}"
             ),
             f"The gap is {first} minus {second}; * marks an interval that leaves out 0, with no correction "
             "for the number of rows.",

@@ -32,7 +32,7 @@ class Units:
         for at, value in enumerate(_group_values(images, groups)):
             if as_id(value) is None or value == "":
                 raise InputError(
-                    f"Image {show(_names(images)[at])} has no group under {show(groups)}. "
+                    f"Image {show(images.texts[at])} has no group under {show(groups)}. "
                     "Give every image one group, as a text or a number."
                 )
             of_image[at] = numbers.setdefault(value_text(value), len(numbers))
@@ -43,11 +43,6 @@ class Units:
         return images if self.noun == "image" else f"{images} in {plural(self.count, self.noun)}"
 
 
-def _names(images: Images) -> list[Any]:
-    ids = images.ids.tolist()
-    return ids if images.names is None else [name or id_ for name, id_ in zip(images.names, ids, strict=True)]
-
-
 def _group_values(images: Images, groups: Grouping) -> Iterable[object]:
     if isinstance(groups, str):
         records = images.attributes()
@@ -55,12 +50,12 @@ def _group_values(images: Images, groups: Grouping) -> Iterable[object]:
             group_images(images, groups)  # raises the error that lists the attributes
         return (record.get(groups) for record in records)
     if isinstance(groups, re.Pattern):
-        found = (groups.search(str(name)) for name in _names(images))
+        found = (groups.search(name) for name in images.texts)
         return (match and match[min(groups.groups, 1)] for match in found)
     if isinstance(groups, Mapping):
         by_text = {value_text(key): value for key, value in groups.items()}
-        keys = zip(images.ids.tolist(), _names(images), strict=True)
-        return (by_text.get(str(id_), by_text.get(str(name))) for id_, name in keys)
+        keys = zip(images.ids.tolist(), images.texts, strict=True)
+        return (by_text.get(str(id_), by_text.get(name)) for id_, name in keys)
     raise InputError(
         "groups must be the name of an image attribute, a compiled pattern, or a dict from image id "
         f"to group, not {show(groups)}."

@@ -11,7 +11,7 @@ from detect_eval.metrics import covered
 from detect_eval.metrics.arithmetic import ratio
 from detect_eval.metrics.covered import BACKGROUND, LEVELS, OBJECT
 from detect_eval.metrics.curves import ROCCurve, area_under
-from detect_eval.metrics.selection import cases, considered
+from detect_eval.metrics.selection import among, cases, considered
 
 THRESHOLDS = LEVELS - 1  # level 0 is what no prediction covers
 _BY_TASK = {
@@ -42,8 +42,8 @@ def measure_coverage(matcher: Matcher, outcomes: Outcomes) -> Coverage:
     image_areas = sizes.prod(axis=1)
     whole = np.full(len(truth.classes), image_areas.sum())
     if (complete := matcher.roles.complete_cases) is not None:  # elsewhere, nothing is known to be background
-        rows = rows[np.isin(cases(predictions, rows), complete)]
-        objects = objects[np.isin(cases(truth, objects), complete)]
+        rows = rows[among(cases(predictions, rows), complete)]
+        objects = objects[among(cases(truth, objects), complete)]
         whole = np.bincount(complete % len(whole), image_areas[complete // len(whole)], len(whole))
     scores = predictions.scores.take(rows)
     thresholds = _thresholds(scores)

@@ -10,7 +10,14 @@ from detect_eval.matching import THRESHOLDS_PER_TABLE, Outcomes
 from detect_eval.metrics import selection
 from detect_eval.metrics.arithmetic import mean_of_defined
 from detect_eval.metrics.average_precision import score_classes
-from detect_eval.metrics.error_types import CLASSIFICATION, ERROR_TYPES, LOCALIZATION, MISSED, ErrorLabels
+from detect_eval.metrics.error_types import (
+    CLASSIFICATION,
+    ERROR_TYPES,
+    LOCALIZATION,
+    MISSED,
+    ErrorLabels,
+    count_errors,
+)
 from detect_eval.protocols import NO_CAP, Protocol
 from detect_eval.ranking import Ranking
 from detect_eval.table import Table
@@ -37,7 +44,7 @@ class ClassErrors:
     ap: Floats
     """(classes,)"""
     counts: NDArray[np.intp]
-    """(classes, types) by the predicted class, and for a miss by the true one."""
+    """(classes, types)"""
     fixed_ap: Floats
     """(classes, types)"""
 
@@ -52,12 +59,7 @@ class ClassErrors:
 def weigh_errors(
     outcomes: Outcomes, labels: ErrorLabels, score: float | None, protocol: Protocol
 ) -> ClassErrors:
-    classes, types = len(outcomes.truth.classes), len(ERROR_TYPES)
-    counts = np.zeros((classes, types), np.intp)
-    for boxes, codes in [(outcomes.predictions, labels.of_predictions), (outcomes.truth, labels.of_objects)]:
-        cells = (boxes.label * np.int64(types) + codes)[codes >= 0]
-        counts += np.bincount(cells, minlength=counts.size).reshape(counts.shape)
-    ap = _score_fixes(outcomes, labels, score, protocol)
+    ap, counts = _score_fixes(outcomes, labels, score, protocol), count_errors(outcomes, labels)
     return ClassErrors(ap[:, 0, MISSED], counts, np.column_stack([ap[:, 0, :MISSED], ap[:, 1, MISSED]]))
 
 

@@ -45,6 +45,16 @@ class ErrorLabels:
             column.flags.writeable = False
 
 
+def count_errors(outcomes: Outcomes, labels: ErrorLabels) -> NDArray[np.intp]:
+    """(classes, types) by the predicted class, and for a miss by the true one."""
+    counts = np.zeros((len(outcomes.truth.classes), len(ERROR_TYPES)), np.intp)
+    for boxes, codes in [(outcomes.predictions, labels.of_predictions), (outcomes.truth, labels.of_objects)]:
+        rows = np.flatnonzero(codes >= 0)
+        cells = boxes.label.take(rows).astype(np.intp) * len(ERROR_TYPES) + codes.take(rows)
+        counts += np.bincount(cells, minlength=counts.size).reshape(counts.shape)
+    return counts
+
+
 def nearness(matcher: Matcher) -> Overlap:
     """What tells a near miss from background. Two outlines can be far apart on masks that mostly agree."""
     overlap = matcher.overlap_across_classes

@@ -12,16 +12,16 @@ from detect_eval.matching import Matcher, Outcomes
 from detect_eval.metrics import curves
 from detect_eval.metrics.counts import Counts
 from detect_eval.metrics.curves import PRCurve, ROCCurve, RunningCounts
-from detect_eval.metrics.selection import cases, considered, valid_score
+from detect_eval.metrics.selection import among, cases, considered, distinct, valid_score
 
 
 def running_counts(matcher: Matcher, outcomes: Outcomes, label: int | None) -> RunningCounts:
     """Over the cases (image, class) that have a prediction. One with only ignored objects is left out."""
     truth, predictions = outcomes.truth, outcomes.predictions
     of_class = np.ones(len(truth), bool) if label is None else truth.label == label
-    present = np.unique(cases(truth, of_class & outcomes.counted))
-    annotated = np.unique(cases(truth, of_class & ~matcher.roles.is_dropped))
-    unclear = np.setdiff1d(annotated, present, assume_unique=True)
+    present = distinct(cases(truth, of_class & outcomes.counted))
+    annotated = distinct(cases(truth, of_class & ~matcher.roles.is_dropped))
+    unclear = annotated[~among(annotated, present)]
 
     rows = outcomes.ranking.by_image.rows if label is None else outcomes.ranking.by_class[label]
     is_considered = considered(outcomes)
@@ -33,7 +33,7 @@ def running_counts(matcher: Matcher, outcomes: Outcomes, label: int | None) -> R
     best = by_image.rows[rank.take(by_image.rows) == 0]
     scored = cases(predictions, best)
     is_judged, is_present = np.zeros((2, len(predictions)), bool)
-    is_judged[best], is_present[best] = ~_among(scored, unclear), _among(scored, present)
+    is_judged[best], is_present[best] = ~among(scored, unclear), among(scored, present)
 
     ranked = outcomes.ranking.ranked(label)
     ranked = ranked[is_judged.take(ranked)]
@@ -47,7 +47,7 @@ def _in_positive_images(outcomes: Outcomes, present: NDArray[np.int64]) -> Flags
     """Where not all objects are labelled, a stray box cannot be judged, but it still rightly says yes."""
     area, (_, low, high) = outcomes.predictions.area, outcomes.matches.sizes[outcomes.size]
     fits = outcomes.ranking.within_cap & (area > 0) & (area >= low) & (area <= high)
-    fits[fits] = _among(cases(outcomes.predictions, fits), present)
+    fits[fits] = among(cases(outcomes.predictions, fits), present)
     return fits
 
 
@@ -56,13 +56,8 @@ def _negatives(matcher: Matcher, label: int | None, annotated: NDArray[np.int64]
     images, classes = len(matcher.truth.images), len(matcher.truth.classes)
     if (complete := matcher.roles.complete_cases) is None:
         return images * (classes if label is None else 1) - len(annotated)
-    empty = np.setdiff1d(complete, annotated)
+    empty = complete[~among(complete, annotated)]
     return len(empty) if label is None else int(np.count_nonzero(empty % classes == label))
-
-
-def _among(wanted: NDArray[np.int64], ascending: NDArray[np.int64]) -> Flags:
-    is_among: Flags = np.append(ascending, -1).take(np.searchsorted(ascending, wanted)) == wanted
-    return is_among
 
 
 def _with_unscored(counts: RunningCounts) -> RunningCounts:

@@ -1,11 +1,13 @@
 """The score threshold to deploy: the exact best one for a goal, among all distinct scores."""
 
 from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Context
 from math import inf, nan
 from numbers import Real
 
 import numpy as np
 
+from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, show
 from detect_eval.matching import Outcomes
 from detect_eval.metrics.arithmetic import ratio
@@ -97,3 +99,16 @@ def class_thresholds(outcomes: Outcomes, goal: Goal) -> Table:
         for name in ("tp", "fp", "fn")
     }
     return Table({"class_id": classes.ids, "label": classes.labels} | rates | counts)
+
+
+def shortest_equivalent(threshold: float, *predictions: Dataset) -> float:
+    """A threshold that is short enough to read and type, and accepts the very same predictions."""
+    next_lower = max(side.scores[side.scores < threshold].max(initial=-inf) for side in predictions)
+    shorter = (float(Context(digits, ROUND_FLOOR).create_decimal(str(threshold))) for digits in range(3, 17))
+    return next((value for value in shorter if value > next_lower), threshold)
+
+
+def score_text(threshold: float, *predictions: Dataset) -> str:
+    """A threshold as it must be typed to give the same counts. Given its predictions, it may be shorter."""
+    value = shortest_equivalent(threshold, *predictions) if predictions else float(threshold)
+    return str(value).removesuffix(".0")

@@ -1,1 +1,1 @@
-"""Pictures of results."""
+"""Pictures of results: `figures`, `overlay` and `report`, on top of `common`."""

@@ -239,6 +239,7 @@ def test_the_likeliest_images_hold_the_most_influential(monkeypatch):
     table = compare(truth, {"a": results[::2], "b": results[1::2]}, resamples=10, protocol="voc12")
     of_all = list(table.influential_images("a", "b"))
     monkeypatch.setattr(disagreement, "MOST_WORK", 0)
+    monkeypatch.setattr(disagreement, "FEWEST_CANDIDATES", 256)
     assert list(table.influential_images("a", "b")) == of_all
 
 

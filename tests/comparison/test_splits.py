@@ -54,3 +54,10 @@ def test_classes_pair_by_name():
 def test_bad_options(options, cause):
     with pytest.raises(de.InputError, match=cause):
         gap(**{"train": split(5, 5), "test": split(5, 5)} | options)
+
+
+def test_the_caption_states_a_threshold_that_gives_the_same_counts():
+    """Rounded to six digits, this one would lie above every score."""
+    train, test = split(6, 6, score=0.12345678), split(6, 6, score=0.1234)
+    assert "score 0.12345 or more" in gap(train, test, resamples=10).sheets()[0].caption
+    assert "score 0.12345678 or more" in gap(train, test, resamples=10, score=0.12345678).sheets()[0].caption

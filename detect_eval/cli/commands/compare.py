@@ -102,7 +102,7 @@ def _draw(comparison: "Comparison", metric: str, folder: Path, file_type: str) -
     matplotlib.use("agg")
     from matplotlib import pyplot
 
-    from detect_eval.visual.comparison_figures import bands, forest
+    from detect_eval.visual.figures.comparison import bands, forest
     from detect_eval.visual.figures.style import save
 
     figures = {f"{curve}-bands": bands(comparison, curve) for curve in CURVES}

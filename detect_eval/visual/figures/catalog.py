@@ -9,11 +9,11 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from detect_eval.evaluation import Evaluation
+from detect_eval.visual.common.file_names import safe_stem
 from detect_eval.visual.figures.classes import ap_per_class
 from detect_eval.visual.figures.mistakes import confusion, errors, reliability
 from detect_eval.visual.figures.precision_recall import f_score, pr, pr_per_class
 from detect_eval.visual.figures.roc import froc, miss_rate, roc
-from detect_eval.visual.overlay.file_names import safe_stem
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from matplotlib.lines import Line2D
 from detect_eval.errors import plural
 from detect_eval.metrics.arithmetic import mean_of_defined
 from detect_eval.summary import rate_text, thresholds_text
+from detect_eval.visual.common.results import Results, ap_name, class_ap, named
 from detect_eval.visual.figures import style
 from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, overlap
 from detect_eval.visual.figures.text import as_text, shortened
-from detect_eval.visual.subjects import Results, ap_name, class_ap, named
 
 MOST_NAMED = 91  # COCO's category ids, which fill the height of a page
 LEAST_ROW = 6.5  # points

@@ -13,9 +13,9 @@ from detect_eval.dataset import Floats, Id
 from detect_eval.evaluation import Evaluation
 from detect_eval.lookup import find_class
 from detect_eval.summary import overlap_name
+from detect_eval.visual.common.thinning import outline
 from detect_eval.visual.figures import style
 from detect_eval.visual.figures.text import shortened
-from detect_eval.visual.thinning import outline
 
 COLUMNS = 800
 UNIT_LIMITS = (-0.01, 1.01)

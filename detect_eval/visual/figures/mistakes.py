@@ -6,18 +6,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
-from detect_eval.comparison.wording import shortest_equivalent
 from detect_eval.dataset import Id
 from detect_eval.errors import InputError, show
 from detect_eval.metrics.arithmetic import ratio
 from detect_eval.metrics.error_types import ERROR_TYPES
+from detect_eval.metrics.operating_points import score_text, shortest_equivalent
 from detect_eval.summary import overlap_name, rate_text
-from detect_eval.visual.confusion_grid import ConfusionGrid
+from detect_eval.visual.common.confusion_grid import ConfusionGrid
+from detect_eval.visual.common.palette import INK
+from detect_eval.visual.common.results import Results, ap_name, named, single
 from detect_eval.visual.figures import style
 from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, overlap, scope, titled
 from detect_eval.visual.figures.text import as_text, shortened
-from detect_eval.visual.palette import INK
-from detect_eval.visual.subjects import Results, ap_name, named, single
 
 MOST_SHOWN_WHOLE, SHOWN_OF_MANY, MOST_SHOWN = 20, 10, 200
 LEAST_CELL_FOR_COUNT = 13  # points
@@ -42,7 +42,7 @@ def confusion(
     if top is not None and not (isinstance(top, Integral) and 1 <= top <= MOST_SHOWN):
         raise InputError(f"top must be a whole number from 1 to {MOST_SHOWN}, not {show(top)}.")
     if score is None and (best := result.best_threshold(iou=iou)).reached:
-        score = shortest_equivalent(best.score, result)
+        score = shortest_equivalent(best.score, result.predictions)
     table = result.confusion(iou, score)
     grid = ConfusionGrid.of(table, table, top or MOST_SHOWN_WHOLE, top or SHOWN_OF_MANY)
     labels, counts = [shortened(label, 18) for label in grid.labels], grid.counts(table)
@@ -73,11 +73,14 @@ def confusion(
             bar.ax.tick_params(labelsize=size, length=0)
             bar.set_label("Share of the row", fontsize="small")
             bar.ax.spines[:].set_visible(False)
-        threshold = None if score is None else f"score ≥ {score:.15g}"
-        text = titled(name, caption({name: result}, f"{overlap_name(result.task)} {iou:g}", threshold))
+        text = titled(name, caption({name: result}, f"{overlap_name(result.task)} {iou:g}", _at_least(score)))
         text += f", the {len(labels) - 2} most confused classes" * bool(grid.pooled)
         style.frame(ax, "Predicted class", "True class", text, grid=None)
         return ax
+
+
+def _at_least(score: float | None) -> str | None:
+    return None if score is None else f"score ≥ {score_text(score)}"
 
 
 def _compact(count: int) -> str:
@@ -116,8 +119,7 @@ def errors(
         room = 1.7 if len(models) == 1 else 1.18
         ax.set(xlim=(0, max(ax.dataLim.xmax * room, 0.01)), ylim=(len(ERROR_TYPES) - 0.5, -0.5))
         ax.locator_params(axis="x", nbins=5)
-        threshold = None if score is None else f"score ≥ {score:.15g}"
-        text = caption(models, f"{overlap(models)} {iou:g}", threshold, scope(models, label, ""))
+        text = caption(models, f"{overlap(models)} {iou:g}", _at_least(score), scope(models, label, ""))
         style.frame(ax, f"{ap_name(iou)} gained by fixing the errors", "", text, grid="x")
         style.legend(ax, lines.handles, lines.labels, "below")
         return ax
@@ -145,6 +147,5 @@ def reliability(
             area = 6 + 50 * np.sqrt(found.count / max(found.count.sum(), 1))
             ax.scatter(x, y, area, look["color"], marker=style.marker(at), lw=0, zorder=3, clip_on=False)
         ax.set(xlim=UNIT_LIMITS, ylim=UNIT_LIMITS)
-        threshold = None if score is None else f"score ≥ {score:.15g}"
-        text = caption(models, f"{overlap(models)} {iou:g}", threshold, scope(models, label))
+        text = caption(models, f"{overlap(models)} {iou:g}", _at_least(score), scope(models, label))
         return lines.finish(f"Mean score in each of {bins} bins", "Precision", text)

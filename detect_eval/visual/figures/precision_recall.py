@@ -3,17 +3,14 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from detect_eval.comparison.wording import shortest_equivalent
 from detect_eval.dataset import Floats, Id
 from detect_eval.errors import choose, plural
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.curves import PRCurve, pr_curve, running_counts
+from detect_eval.metrics.operating_points import score_text
 from detect_eval.summary import overlap_name, rate_text
-from detect_eval.visual.figures import style
-from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, overlap, scope, titled
-from detect_eval.visual.figures.text import shortened
-from detect_eval.visual.palette import INK
-from detect_eval.visual.subjects import (
+from detect_eval.visual.common.palette import INK, MODELS
+from detect_eval.visual.common.results import (
     Results,
     ap_name,
     class_ap,
@@ -21,6 +18,9 @@ from detect_eval.visual.subjects import (
     named,
     single,
 )
+from detect_eval.visual.figures import style
+from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, overlap, scope, titled
+from detect_eval.visual.figures.text import shortened
 
 RECALLS = np.linspace(0, 1, 501)
 ISO_F = (0.2, 0.4, 0.6, 0.8)
@@ -80,14 +80,14 @@ def pr_per_class(results: Results, *, ax: Axes | None = None, iou: float = 0.5) 
     ap = class_ap(result, iou)
     with style.drawing(ax) as ax:
         lines = _pr_axes(ax)
-        if len(classes) <= len(style.COLORS):
+        if len(classes) <= len(MODELS):
             for at, (index, envelope) in enumerate(zip(classes, envelopes, strict=True)):
                 text = style.entry(shortened(result.truth.classes.labels[index], 18), rate_text(ap[index]))
                 lines.curve(RECALLS, envelope, text, linewidth=1, **style.look(at))
         else:
             for share, alpha in [(90, 0.15), (50, 0.3)]:
                 low, high = np.percentile(envelopes, [50 - share / 2, 50 + share / 2], axis=0)
-                band = ax.fill_between(RECALLS, low, high, color=style.COLORS[0], alpha=alpha, linewidth=0)
+                band = ax.fill_between(RECALLS, low, high, color=MODELS[0], alpha=alpha, linewidth=0)
                 lines.add(band, f"middle {share}% of classes")
         text = f"mean ({ap_name(iou)} {rate_text(mean_ap(result, iou))})"
         lines.curve(RECALLS, _mean(envelopes), text, color=INK, linewidth=1.8)
@@ -107,7 +107,7 @@ def f_score(
             best = result.best_threshold(beta, iou=iou, label=label)
             measure = f"F{beta:g} {rate_text(best.f_score)}"
             if best.reached:
-                measure += f" at {shortest_equivalent(best.score, result):.15g}"
+                measure += f" at {score_text(best.score, result.predictions)}"
             look = style.look(at)
             lines.curve(
                 curve.score, curve.f_score, style.entry(name, measure), drawstyle="steps-post", **look

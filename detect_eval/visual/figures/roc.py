@@ -8,10 +8,10 @@ from detect_eval.dataset import Floats, Id
 from detect_eval.errors import choose
 from detect_eval.metrics.curves import REFERENCE_FPPI, FROCCurve
 from detect_eval.summary import rate_text
+from detect_eval.visual.common.palette import INK
+from detect_eval.visual.common.results import Results, ap_name, mean_ap, named
 from detect_eval.visual.figures import style
 from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, guide, overlap, scope
-from detect_eval.visual.palette import INK
-from detect_eval.visual.subjects import Results, ap_name, mean_ap, named
 
 ROC_AXES = {
     "box": ("False positive rate (of unmatched predictions)", "True positive rate (of objects)"),

@@ -16,21 +16,21 @@ from matplotlib.transforms import ScaledTranslation
 
 from detect_eval.errors import InputError, choose, show
 from detect_eval.output import replacing
+from detect_eval.visual.common.palette import INK, MODELS, PAPER
 from detect_eval.visual.figures.text import as_text, shortened
-from detect_eval.visual.palette import INK
-from detect_eval.visual.subjects import MODEL_COLORS
 
 COLUMN = 3.4
 """The width of one column of a two-column paper, in inches."""
 PNG_DPI = 300
 MOST_INSIDE_LEGEND = 5
 
-COLORS = MODEL_COLORS
 DASHES = ("-", (0, (4, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (1, 1)), (0, (2.2, 1)))
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 MUTED, GUIDE, GRID = "#5A6069", "#B4B9C0", "#E9EBEE"
 
 STYLE: dict[Any, Any] = {
+    "figure.facecolor": PAPER,
+    "axes.facecolor": PAPER,
     "font.size": 8,
     "axes.labelsize": 8,
     "xtick.labelsize": 7,
@@ -53,7 +53,7 @@ FILE_TYPES: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": Non
 
 def look(index: int) -> dict[str, Any]:
     """The colour and dashes of the model at this place, so that lines stay apart in grey print too."""
-    return {"color": COLORS[index % len(COLORS)], "linestyle": DASHES[index % len(DASHES)]}
+    return {"color": MODELS[index % len(MODELS)], "linestyle": DASHES[index % len(DASHES)]}
 
 
 def marker(index: int) -> str:

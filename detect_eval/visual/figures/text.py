@@ -6,7 +6,7 @@ from matplotlib import font_manager
 from matplotlib.text import Text
 
 from detect_eval.output import printable
-from detect_eval.visual.overlay import fonts
+from detect_eval.visual.common import fonts
 
 
 def shortened(name: object, most: int) -> str:

@@ -14,8 +14,8 @@ from detect_eval.dataset import Images
 from detect_eval.errors import InputError, show
 from detect_eval.progress import track
 from detect_eval.threads import map_in_order
+from detect_eval.visual.common.file_names import output_names, safe_stem
 from detect_eval.visual.overlay.examples import KINDS, Choice, worst_images
-from detect_eval.visual.overlay.file_names import output_names, safe_stem
 from detect_eval.visual.overlay.image_files import ImageFolder, write_image
 from detect_eval.visual.overlay.picture import Look, annotate
 from detect_eval.visual.overlay.pixels import Pixels

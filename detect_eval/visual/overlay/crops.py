@@ -1,21 +1,22 @@
 """Close-ups of single examples."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import nan
+from typing import TypeVar
 
 import numpy as np
 
 from detect_eval.errors import InputError
-from detect_eval.metrics.confusion import Entries
 from detect_eval.progress import track
 from detect_eval.threads import map_in_order
-from detect_eval.visual import palette
-from detect_eval.visual.overlay.examples import images_of
+from detect_eval.visual.common import palette
 from detect_eval.visual.overlay.geometry import View, corners, unit_of
-from detect_eval.visual.overlay.pixels import Pixels, filled, resized, valid_side
+from detect_eval.visual.overlay.pixels import Pixels, filled, resized
 from detect_eval.visual.overlay.scene import Mark, Scenes
 from detect_eval.visual.overlay.shapes import draw_shapes
 from detect_eval.visual.overlay.style import Style
+
+Finished = TypeVar("Finished")
 
 CONTEXT = 1.5
 """A crop's side, as a multiple of the longer side of what it shows."""
@@ -49,33 +50,33 @@ def crop(pixels: Pixels, marks: list[Mark], size: int = 224) -> Pixels:
     return square
 
 
-def crop_examples(
-    scenes: Scenes, examples: Entries, read: Callable[[int], Pixels], size: int = 224
-) -> tuple[list[Pixels | None], list[str]]:
-    """A crop for each example, reading each image once. Those of an image that fails are None.
+def crop_each(
+    examples: Sequence[list[Mark]],
+    read: Callable[[int], Pixels],
+    size: int,
+    finish: Callable[[Pixels], Finished],
+) -> tuple[list[Finished | None], list[str]]:
+    """finish(crop) for each example, reading each image once, and a message for each image that fails.
 
-    Returns the crops, and a message for each such image. `read` is usually `ImageFolder.read`.
+    The examples of such an image get None. `read` is usually `ImageFolder.read`.
     """
-    valid_side(size)
-    wanted: dict[int, list[int]] = {}
-    for at, image in enumerate(images_of(scenes, examples).tolist()):
-        wanted.setdefault(image, []).append(at)
-    crops: list[Pixels | None] = [None] * len(examples.prediction)
+    by_image: dict[int, list[int]] = {}
+    for at, marks in enumerate(examples):
+        by_image.setdefault(marks[0].image, []).append(at)
+    crops: list[Finished | None] = [None] * len(examples)
 
     def crop_image(image: int) -> str | None:
         try:
             pixels = read(image)
         except InputError as error:
             return str(error)
-        for at in wanted[image]:
-            crops[at] = crop(
-                pixels, example_marks(scenes, examples.prediction[at], examples.object[at]), size
-            )
+        for at in by_image[image]:
+            crops[at] = finish(crop(pixels, examples[at], size))
         return None
 
     problems = []
-    with track("Cropping", len(wanted)) as advance:
-        for problem in map_in_order(crop_image, wanted):
+    with track("Cropping", len(by_image)) as advance:
+        for problem in map_in_order(crop_image, sorted(by_image)):
             problems += [problem] if problem else []
             advance(1)
     return crops, problems

@@ -12,9 +12,10 @@ from detect_eval.dataset import Classes
 from detect_eval.kernels.paint import stamp
 from detect_eval.kernels.place_labels import place
 from detect_eval.output import printable
-from detect_eval.visual.overlay import fonts, text
+from detect_eval.visual.common import fonts
+from detect_eval.visual.overlay import text
 from detect_eval.visual.overlay.pixels import Pixels
-from detect_eval.visual.overlay.scene import Mark, overlap_name
+from detect_eval.visual.overlay.scene import Mark
 from detect_eval.visual.overlay.shapes import Rectangles
 from detect_eval.visual.overlay.style import COLORS, INK, SHADE, WHITE, Style
 
@@ -49,8 +50,7 @@ def wording(mark: Mark) -> tuple[str, str, str]:
     if mark.outcome == "ignored":
         is_crowd = not mark.is_prediction and mark.source.is_crowd[mark.row]
         return class_name(mark), score, "crowd" if is_crowd else "ignored"
-    # Rounded down, so that a false alarm at 0.499 does not seem to reach 0.5.
-    overlap = "" if isnan(mark.iou) else f"{overlap_name(mark.source)} {int(mark.iou * 100 + 1e-9) / 100:.2f}"
+    overlap = "" if isnan(mark.iou) else f"{mark.overlap_name} {mark.shown_iou:.2f}"
     return class_name(mark), score, f"{overlap} {mark.error or ''}".strip()
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from detect_eval.kernels.paint import stamp, stroke
-from detect_eval.visual import palette
+from detect_eval.visual.common import palette
 from detect_eval.visual.overlay import text
 from detect_eval.visual.overlay.pixels import Pixels, filled
 from detect_eval.visual.overlay.scene import Mark

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.errors import InputError, show
-from detect_eval.visual import palette
+from detect_eval.visual.common import palette
 from detect_eval.visual.overlay.opencv import cv2
 
 Pixels: TypeAlias = NDArray[np.uint8]

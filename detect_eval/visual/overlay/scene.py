@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from decimal import ROUND_FLOOR, Context
 from functools import cached_property
 from math import inf, isnan, nan
 from typing import Literal, NamedTuple, TypeAlias
@@ -17,8 +16,10 @@ from detect_eval.ids import as_id
 from detect_eval.lookup import find_image
 from detect_eval.metrics import selection
 from detect_eval.metrics.error_types import BACKGROUND_IOU, error_names, nearness
+from detect_eval.metrics.operating_points import score_text
 from detect_eval.protocols import valid_iou
-from detect_eval.shapes import Masks, Poses
+from detect_eval.shapes import Masks
+from detect_eval.summary import overlap_name
 
 Threshold: TypeAlias = float | Literal["best"] | None
 """A score threshold. "best" is the one with the best F1, and None keeps every prediction."""
@@ -41,12 +42,22 @@ class Mark(NamedTuple):
     iou: float = nan
     partner: int = -1
     """For a prediction, the object that it matched, or that its error is about."""
+    overlap_name: str = ""
     emphasis: int = 0
     """1 stands out and -1 recedes."""
 
     @property
     def is_prediction(self) -> bool:
         return not isnan(self.score)
+
+    @property
+    def shown_iou(self) -> float:
+        """Rounded down to hundredths, so that a false alarm at 0.499 does not seem to reach 0.5."""
+        return (100 * self.iou + 1e-9) // 1 / 100
+
+    @property
+    def image(self) -> int:
+        return int(self.source.image[self.row])
 
 
 class Scenes:
@@ -89,12 +100,12 @@ class Scenes:
         return self.prediction_marks(self._predictions[image]) + self.object_marks(self._objects[image])
 
     def prediction_marks(self, rows: Rows) -> list[Mark]:
-        source, outcomes = self.predictions, self.outcomes
+        source, outcomes, name = self.predictions, self.outcomes, overlap_name(self.matcher.task)
         kinds = outcomes.true[rows] + 2 * outcomes.false[rows]
         columns = source.label, source.boxes, source.scores, self._overlap, self.partner
         values = kinds, error_names(self.errors.of_predictions[rows]), rows, *(each[rows] for each in columns)
         return [
-            Mark(_OUTCOMES[kind], error, source, *rest)
+            Mark._make((_OUTCOMES[kind], error, source, *rest, name, 0))
             for kind, error, *rest in zip(*(column.tolist() for column in values), strict=True)
         ]
 
@@ -147,19 +158,13 @@ class Scenes:
 
     @cached_property
     def settings(self) -> tuple[str, str, str]:
-        """The protocol and both thresholds in words. The score is rounded down, so that it stays true."""
-        least = Context(3, ROUND_FLOOR).create_decimal(repr(self.score))
-        score = "any score" if self.score == -inf else f"score \N{GREATER-THAN OR EQUAL TO} {float(least):g}"
+        """The protocol and both thresholds in words."""
+        if self.is_best:
+            score = f"score ≥ {score_text(self.score, self.predictions)} (best F1)"
+        else:
+            score = "any score" if self.score == -inf else f"score ≥ {score_text(self.score)}"
         rules = f"{self.matcher.protocol.name} {self.matcher.task}".removesuffix(" bbox")
-        return (
-            rules,
-            f"{overlap_name(self.truth)} {self.iou:g}",
-            score + (" (best F1)" if self.is_best else ""),
-        )
-
-
-def overlap_name(source: Dataset) -> str:
-    return "OKS" if isinstance(source.shapes, Poses) else "IoU"
+        return rules, f"{overlap_name(self.matcher.task)} {self.iou:g}", score
 
 
 _kept: WeakKeyDictionary[Evaluation, dict[object, Scenes]] = WeakKeyDictionary()

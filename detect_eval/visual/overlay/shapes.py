@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from detect_eval.dataset import Floats
 from detect_eval.kernels.paint import stamp, stroke, trace
-from detect_eval.visual import palette
+from detect_eval.visual.common import palette
 from detect_eval.visual.overlay.geometry import Figure, Patch, View, corners, figure_of
 from detect_eval.visual.overlay.opencv import cv2
 from detect_eval.visual.overlay.pixels import Pixels

@@ -9,11 +9,11 @@ from detect_eval.errors import InputError
 from detect_eval.evaluation import Evaluation
 from detect_eval.kernels.paint import stamp
 from detect_eval.metrics.confusion import Entries
-from detect_eval.visual import palette
-from detect_eval.visual.overlay import fonts, text
-from detect_eval.visual.overlay.crops import crop_examples, example_marks
+from detect_eval.visual.common import fonts, palette
+from detect_eval.visual.common.file_names import image_name, without_suffix
+from detect_eval.visual.overlay import text
+from detect_eval.visual.overlay.crops import crop_each, example_marks
 from detect_eval.visual.overlay.examples import UNLABELLED, Choice, choose_examples
-from detect_eval.visual.overlay.file_names import image_name, without_suffix
 from detect_eval.visual.overlay.image_files import ImageFolder
 from detect_eval.visual.overlay.labels import class_name, stamp_head, wording
 from detect_eval.visual.overlay.picture import in_order
@@ -70,10 +70,11 @@ def make_sheet(scenes: Scenes, folder: ImageFolder, choice: Choice, count: int) 
     label, error, cell = choice.label, choice.error, choice.cell
     examples = choose_examples(scenes, choice)
     first = Entries._make(side[:count] for side in examples)
-    crops, problems = crop_examples(scenes, first, folder.read, SIDE)
+    marks = [example_marks(scenes, *rows) for rows in zip(*first, strict=True)]
+    crops, problems = crop_each(marks, folder.read, SIDE, lambda crop: crop)
     tiles = [
-        _tile(crop, example_marks(scenes, prediction, object_), names_error=error is None)
-        for crop, prediction, object_ in zip(crops, *first, strict=True)
+        _tile(crop, own, names_error=error is None)
+        for crop, own in zip(crops, marks, strict=True)
         if crop is not None
     ]
     total = len(examples.prediction)
@@ -101,7 +102,7 @@ def _tile(crop: Pixels, marks: list[Mark], names_error: bool) -> Pixels:
     stamp_head(tile, head, mark.outcome, 0, SIDE)
     if marks[-1].label != mark.label:
         details = f"{details} with {class_name(marks[-1])}".strip()
-    images, image = mark.source.images, mark.source.image[mark.row]
+    images, image = mark.source.images, mark.image
     file = without_suffix(image_name(images, image))[-1]
     captions = [(details, INK), (file if fonts.can_draw(file) else f"image {images.ids[image]}", _GREY)]
     for row, (words, ink) in enumerate((caption for caption in captions if caption[0]), 1):

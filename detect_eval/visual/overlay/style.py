@@ -3,7 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
-from detect_eval.visual import palette
+from detect_eval.visual.common import palette
 from detect_eval.visual.overlay.text import SMALLEST_SIZE, paint
 
 COLORS = palette.OUTCOMES | {"truth": palette.PAPER}

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from detect_eval.output import printable
-from detect_eval.visual import palette
-from detect_eval.visual.overlay import fonts
+from detect_eval.visual.common import fonts, palette
 
 Mask = NDArray[np.uint8]
 

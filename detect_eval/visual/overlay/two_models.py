@@ -11,7 +11,7 @@ from detect_eval.evaluation import Evaluation
 from detect_eval.kernels.paint import stamp
 from detect_eval.overlap import TASKS
 from detect_eval.shapes import Poses
-from detect_eval.visual import palette
+from detect_eval.visual.common import palette
 from detect_eval.visual.overlay import text
 from detect_eval.visual.overlay.picture import ImageSource, Look, annotate, in_order, own_pixels
 from detect_eval.visual.overlay.pixels import Pixels, filled

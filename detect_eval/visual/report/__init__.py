@@ -10,7 +10,7 @@ from detect_eval.errors import InputError, show
 from detect_eval.metrics.selection import valid_score
 from detect_eval.output import replacing
 from detect_eval.protocols import valid_iou
-from detect_eval.visual.subjects import Results, named
+from detect_eval.visual.common.results import Results, named
 
 IOU_CHOICES = (0.5, 0.75, 0.9)
 MOST_IOU_CHOICES = 10

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from detect_eval.comparison import Interval, compare
+from detect_eval.comparison.results import p_text
 from detect_eval.evaluation import Evaluation
 from detect_eval.output import printable
 
 SIGNIFICANCE = 0.05
-SMALLEST_P = 0.001
 
 
 def compare_models(models: Mapping[str, Evaluation]) -> dict[str, Any]:
@@ -39,15 +39,11 @@ def compare_models(models: Mapping[str, Evaluation]) -> dict[str, Any]:
         "differences": [
             asdict(row)
             | {"first": printable(a), "second": printable(b), "bar": bar}
-            | {"p_text": _p_text(row.p_value), "is_significant": row.p_value < SIGNIFICANCE}
+            | {"p_text": p_text(row.p_value), "is_significant": row.p_value < SIGNIFICANCE}
             for (a, b), row, bar in zip(pairs, differences, _bars(differences, with_zero=True), strict=True)
         ],
         "notices": table.notices,
     }
-
-
-def _p_text(p_value: float) -> str:
-    return "-" if isnan(p_value) else f"< {SMALLEST_P}" if p_value < SMALLEST_P else f"{p_value:.3f}"
 
 
 def _bars(intervals: Sequence[Interval], with_zero: bool = False) -> list[dict[str, float | None]]:

@@ -7,11 +7,9 @@ from math import isnan
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from detect_eval.errors import InputError
 from detect_eval.output import printable
-from detect_eval.progress import track
-from detect_eval.threads import map_in_order
 from detect_eval.visual.overlay.scene import Mark, Scenes
 from detect_eval.visual.report.sample import Sample, candidates
 from detect_eval.visual.report.view import View
@@ -84,19 +82,15 @@ def _key(view: View, example: Marks) -> Hashable:
     return view.model if first.is_prediction else None, first.outcome, first.row, first.partner
 
 
-def _image(example: Marks) -> int:
-    return int(example[0].source.image[example[0].row])
-
-
 def _record(example: Marks, picture: int | None) -> dict[str, Any]:
-    first, images, image = example[0], example[0].source.images, _image(example)
+    first, images, image = example[0], example[0].source.images, example[0].image
     name = None if images.names is None else images.names[image]
     record = {
         "outcome": first.outcome,
         "label": first.label,
         "image": printable(name or f"image {images.ids[image]}"),
         "score": float(f"{first.score:.3g}") if first.is_prediction else None,
-        "iou": None if isnan(first.iou) else int(100 * first.iou + 1e-9) / 100,  # a near miss is not 0.50
+        "iou": None if isnan(first.iou) else first.shown_iou,
         "truth": example[1].label if len(example) > 1 else None,
         "picture": picture,
         "boxes": [[float(f"{x:.6g}") for x in mark.box] for mark in example] if picture is None else None,
@@ -105,33 +99,14 @@ def _record(example: Marks, picture: int | None) -> dict[str, Any]:
 
 
 def _crop(examples: list[Marks], folder: "ImageFolder") -> tuple[list[str | None], list[str]]:
-    """Each image is read once, whichever models its examples are from."""
-    from detect_eval.visual.overlay.crops import crop
+    from detect_eval.visual.overlay.crops import crop_each
     from detect_eval.visual.overlay.opencv import cv2
 
-    by_image: dict[int, list[int]] = {}
-    for at, example in enumerate(examples):
-        by_image.setdefault(_image(example), []).append(at)
-    pictures: list[str | None] = [None] * len(examples)
     options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
-    options += [
-        cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
-        cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
-    ]  # keeps thin lines vivid
+    # Colour at full resolution keeps thin lines vivid.
+    options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
 
-    def crop_image(image: int) -> str | None:
-        try:
-            pixels = folder.read(image)
-        except InputError as error:
-            return str(error)
-        for at in by_image[image]:
-            _, content = cv2.imencode(".jpg", crop(pixels, examples[at], SIDE), options)
-            pictures[at] = base64.b64encode(content.tobytes()).decode()
-        return None
+    def as_text(crop: NDArray[np.uint8]) -> str:
+        return base64.b64encode(cv2.imencode(".jpg", crop, options)[1].data).decode()
 
-    problems = []
-    with track("Cropping", len(by_image)) as advance:
-        for problem in map_in_order(crop_image, sorted(by_image)):
-            problems += [problem] if problem else []
-            advance(1)
-    return pictures, problems
+    return crop_each(examples, folder.read, SIDE, as_text)

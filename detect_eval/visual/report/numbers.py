@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from detect_eval.metrics import curves
 from detect_eval.metrics.curves import RunningCounts
-from detect_eval.metrics.error_types import ERROR_TYPES
+from detect_eval.metrics.error_types import ERROR_TYPES, count_errors
 from detect_eval.output import printable
 from detect_eval.progress import Advance
 from detect_eval.threads import map_in_order
+from detect_eval.visual.common.results import class_ap, mean_ap
+from detect_eval.visual.common.thinning import outline
 from detect_eval.visual.report.sample import Sample
 from detect_eval.visual.report.view import View
-from detect_eval.visual.subjects import class_ap, mean_ap
-from detect_eval.visual.thinning import outline
 
 POOLED_COLUMNS = 150
 HIDDEN = -2
@@ -69,11 +69,6 @@ def _count_at(view: View, stop: float, sample: Sample) -> tuple[NDArray[np.intp]
     """The confusion cells, the (classes, types) errors, and each example's cell and error type."""
     result = view.result
     table, types = result.confusion(view.iou, stop), result.error_labels(view.iou, stop)
-    errors = np.zeros(len(result.truth.classes) * len(ERROR_TYPES), np.intp)
-    for boxes, codes in [(result.predictions, types.of_predictions), (result.truth, types.of_objects)]:
-        rows = np.flatnonzero(codes >= 0)
-        errors += np.bincount(boxes.label[rows] * len(ERROR_TYPES) + codes[rows], minlength=len(errors))
-
     cells, (predictions, objects) = view.grid.cells(table), table.entries
     of_predictions = np.full(len(result.predictions) + 1, HIDDEN, np.int16)  # row -1 takes the last
     of_predictions[predictions] = cells
@@ -85,7 +80,7 @@ def _count_at(view: View, stop: float, sample: Sample) -> tuple[NDArray[np.intp]
         np.append(types.of_predictions[sample.predictions], types.of_objects[sample.objects]),
     )
     totals = np.bincount(cells, minlength=len(view.grid.labels) ** 2)
-    return totals, errors.reshape(-1, len(ERROR_TYPES)), np.column_stack(states)
+    return totals, count_errors(result.outcomes(view.iou), types), np.column_stack(states)
 
 
 def _changes(history: NDArray[np.intp]) -> list[list[int]]:

@@ -14,12 +14,12 @@ from detect_eval.metrics.error_types import ERROR_TYPES
 from detect_eval.output import printable
 from detect_eval.progress import track
 from detect_eval.summary import overlap_name, rate_text, thresholds_text
-from detect_eval.visual import palette
+from detect_eval.visual.common import palette
+from detect_eval.visual.common.results import ap_name
 from detect_eval.visual.report import gallery
 from detect_eval.visual.report.comparison import compare_models
 from detect_eval.visual.report.numbers import POOLED_COLUMNS, rounded, view_numbers
 from detect_eval.visual.report.view import View, slider_stops
-from detect_eval.visual.subjects import MODEL_COLORS, ap_name
 
 MOST_PROBLEMS_LISTED = 5
 CLASS_CURVE_COLUMNS = 8000
@@ -91,7 +91,7 @@ def _describe(at: int, name: str, result: Evaluation) -> dict[str, Any]:
     table = result.per_class
     return {
         "name": printable(name),
-        "color": MODEL_COLORS[at % len(MODEL_COLORS)],
+        "color": palette.MODELS[at % len(palette.MODELS)],
         "labels": [printable(label) for label in table["label"]],
         "objects": table["objects"].tolist(),
         "predictions": table["predictions"].tolist(),

@@ -6,10 +6,10 @@ from math import ceil, floor, log10
 
 import numpy as np
 
-from detect_eval.comparison.wording import shortest_equivalent
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.confusion import Confusion
-from detect_eval.visual.confusion_grid import ConfusionGrid
+from detect_eval.metrics.operating_points import shortest_equivalent
+from detect_eval.visual.common.confusion_grid import ConfusionGrid
 
 MOST_SHOWN_WHOLE, SHOWN_OF_MANY = 40, 24
 
@@ -30,7 +30,7 @@ class View:
     @classmethod
     def of(cls, model: int, result: Evaluation, iou: float, score: float | None) -> "View":
         point = result.best_threshold(iou=iou)
-        best = shortest_equivalent(point.score, result) if point.reached else None
+        best = shortest_equivalent(point.score, result.predictions) if point.reached else None
         score = best if score is None else score
         confusion = result.confusion(iou, score)
         grid = ConfusionGrid.of(confusion, result.confusion(iou), MOST_SHOWN_WHOLE, SHOWN_OF_MANY)

@@ -261,3 +261,9 @@ def test_the_command_line_starts_without_the_drawing_libraries():
         "print([name for name in ('matplotlib', 'jinja2', 'cv2') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_a_dark_style_does_not_hide_the_text(worked):
+    with pyplot.style.context("dark_background"):
+        ax = plot.pr(worked)
+    assert ax.get_facecolor() == ax.figure.get_facecolor() == (1, 1, 1, 1)

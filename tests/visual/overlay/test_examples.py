@@ -3,7 +3,7 @@ import pytest
 from support import FIXTURES, prediction, random_scene, truth_of
 
 import detect_eval as de
-from detect_eval.visual import palette
+from detect_eval.visual.common import palette
 from detect_eval.visual.overlay import contact_sheet, side_by_side
 from detect_eval.visual.overlay.crops import crop, example_marks
 from detect_eval.visual.overlay.examples import Choice, choose_examples, worst_images

@@ -12,8 +12,8 @@ from support import FIXTURES, prediction, random_scene, truth_of
 
 import detect_eval as de
 from detect_eval.protocols import PROTOCOLS
-from detect_eval.visual import palette
-from detect_eval.visual.overlay import draw, fonts, labels, legend, scene, text
+from detect_eval.visual.common import fonts, palette
+from detect_eval.visual.overlay import draw, labels, legend, scene, text
 from detect_eval.visual.overlay.geometry import View
 from detect_eval.visual.overlay.scene import scenes_of
 from detect_eval.visual.overlay.shapes import draw_shapes
@@ -54,7 +54,7 @@ def test_the_default_threshold_is_the_best_f1_one_and_is_shown(one_of_each):
     assert scenes_of(one_of_each).settings == ("coco", "IoU 0.5", "score ≥ 0.9 (best F1)")
     assert not has_color(draw(GREY, one_of_each, 1, **BARE), palette.FALSE_ALARM).any()
     assert has_color(draw(GREY, one_of_each, 1, score=None, **BARE), palette.FALSE_ALARM).any()
-    assert scenes_of(one_of_each, score=0.99996).settings[2] == "score ≥ 0.999"
+    assert scenes_of(one_of_each, score=0.99996).settings[2] == "score ≥ 0.99996"
 
 
 def test_without_predictions_everything_is_missed():
@@ -253,7 +253,7 @@ def test_without_libgl_the_message_gives_the_fix(tmp_path):
     (tmp_path / "cv2.py").write_text("raise ImportError('libGL.so.1: cannot open shared object file')")
     code = (
         f"import sys; sys.path.insert(0, {str(tmp_path)!r})\n"
-        "from detect_eval.visual.overlay import examples, file_names, scene  # these need no OpenCV\n"
+        "from detect_eval.visual.overlay import examples, scene  # these need no OpenCV\n"
         "from detect_eval.cli import main; main()"
     )
     arguments = ["draw", "truth.json", "predictions.json", "--images", ".", "--out", tmp_path / "out"]
@@ -262,3 +262,7 @@ def test_without_libgl_the_message_gives_the_fix(tmp_path):
     assert "libGL.so.1" in run.stderr
     assert "opencv-python-headless" in run.stderr
     assert "Traceback" not in run.stderr
+
+
+def test_the_default_font_has_our_own_signs():
+    assert all(fonts.is_plain(sign) and fonts._font_with(sign) == fonts.default_font() for sign in "≥·…")

@@ -8,7 +8,7 @@ from support import prediction, truth_of
 from task_scenes import HEIGHT, PAIRINGS, WIDTH, task_scene
 
 import detect_eval as de
-from detect_eval.visual import palette
+from detect_eval.visual.common import palette
 from detect_eval.visual.overlay import contact_sheet, draw, labels, legend, side_by_side
 from detect_eval.visual.overlay.crops import crop
 from detect_eval.visual.overlay.scene import scenes_of

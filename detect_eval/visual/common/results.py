@@ -13,9 +13,6 @@ from detect_eval.protocols import valid_iou
 
 Results: TypeAlias = Evaluation | Mapping[str, Evaluation]
 
-# Okabe and Ito's colours, the most distinct first, with indigo in place of their pale yellow.
-MODEL_COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#000000")
-
 
 def named(results: Results) -> dict[str, Evaluation]:
     """Each model's name and evaluation. One that comes without a name has the empty one."""

@@ -5,7 +5,7 @@ from support import FIXTURES, prediction, random_scene, truth_of
 
 from detect_eval import InputError, evaluate, plot
 from detect_eval.comparison import compare
-from detect_eval.visual.comparison_figures import bands, forest
+from detect_eval.visual.figures.comparison import bands, forest
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detect_eval.visual.thinning import outline
+from detect_eval.visual.common.thinning import outline
 
 
 @pytest.mark.parametrize("direction", [1, -1])

@@ -12,11 +12,11 @@ from detect_eval.comparison import Comparison
 from detect_eval.dataset import Id
 from detect_eval.errors import InputError, choose, show
 from detect_eval.summary import rate_text
+from detect_eval.visual.common.results import ap_name, mean_ap
 from detect_eval.visual.figures import style
 from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, overlap, scope
 from detect_eval.visual.figures.roc import ROC_AXES
 from detect_eval.visual.figures.text import as_text, shortened
-from detect_eval.visual.subjects import ap_name, mean_ap
 
 CURVES = {
     "pr": (("Recall", "Precision"), "AP"),

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from detect_eval.visual import palette
+from detect_eval.visual.common import palette
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
 VISION = {

@@ -1,4 +1,4 @@
-"""The colour of each outcome, shared by overlays, figures and the report.
+"""The colours of outcomes and of models.
 
 Blue, vermilion and yellow differ in lightness as well as hue, so they stay apart under every kind of colour
 blindness. Each takes black text, except FALSE_ALARM, which takes white.
@@ -13,6 +13,9 @@ IGNORED = "#D2D2D2"
 
 OUTCOMES = {"TP": HIT, "FP": FALSE_ALARM, "FN": MISS, "ignored": IGNORED}
 """By the `outcome` column of the match table."""
+
+# Okabe and Ito's colours, the most distinct first, with indigo in place of their pale yellow.
+MODELS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#000000")
 
 INK = "#14161A"
 PAPER = "#FFFFFF"
