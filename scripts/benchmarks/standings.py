@@ -33,7 +33,7 @@ class Standing(NamedTuple):
 
     def is_outrun(self, peer: str) -> bool:
         """Whether more runs of a peer would say little: another is clearly faster, or we are by far."""
-        ours = self.figure(next(iter(self.runs)))
+        ours = self.figure(next(iter(self.runs), None))
         return self.figure(peer) > min(1.25 * self.figure(self.best_peer()), 10 * ours)
 
     def disagreements(self, case: Case) -> list[str]:

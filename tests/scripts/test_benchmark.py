@@ -66,6 +66,8 @@ def test_medians_ratios_and_answers(harness):
     }
     assert by_size["usual"].speed_up("detect_eval") == 3
     assert math.isnan(by_size["small"].speed_up("detect_eval"))
+    assert [by_size["usual"].is_outrun(peer) for peer in "ab"] == [True, False]
+    assert not by_size["small"].is_outrun("a")  # a size that was not run
     assert list(harness.tables.shortfalls([(case, by_size)])) == [
         "`job`, x10: 30,000 / 20,000 ms beside b",
         "`job`: 15\N{MULTIPLICATION SIGN} the time for ten times the input",
