@@ -23,7 +23,8 @@ from compat_support import (
 
 from detect_eval import InputError, compat
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning:pycocotools")
+# pytest.warns raises pycocotools' warning again from another module, so it is known by its text.
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:__array__ implementation")
 
 
 def call_evaluate(run):
