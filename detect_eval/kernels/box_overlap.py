@@ -3,7 +3,7 @@
 import cython
 from cython import Py_ssize_t as Index
 from cython.cimports.libc.math import INFINITY, fabs
-from cython.cimports.libc.stdint import int32_t, int64_t
+from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t
 
 Box = cython.typedef(cython.p_const_double)
 
@@ -37,58 +37,82 @@ def pairwise_iou(
                 iou[row, column] = _iou(cython.address(boxes[row, 0]), cython.address(others[column, 0]), 0)
 
 
+def measure_bands(
+    starts: cython.const[int64_t][::1],
+    continues_shelf: cython.const[uint8_t][::1],
+    boxes: cython.const[cython.double][:, ::1],
+    extents: cython.double[:, ::1],
+) -> None:
+    """Each band's widest box, its top, and the lowest bottom of it and the shelf's bands above it."""
+    band: Index
+    at: Index
+    with cython.nogil:
+        for band in range(extents.shape[0]):
+            widest: cython.double = 0
+            top: cython.double = INFINITY
+            bottom: cython.double = extents[band - 1, 2] if continues_shelf[band] else -INFINITY
+            for at in range(starts[band], starts[band + 1]):
+                widest, top = max(widest, boxes[at, 2]), min(top, boxes[at, 1])
+                bottom = max(bottom, boxes[at, 1] + boxes[at, 3])
+            extents[band, 0], extents[band, 1], extents[band, 2] = widest, top, bottom
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _first_from(values: Box, stride: Index, first: Index, end: Index, least: cython.double) -> Index:
+    """The first place whose ascending value is at least `least`, or the one before it."""
+    count: Index = end - first
+    while count > 1:
+        half: Index = count >> 1
+        first += half * (values[stride * (first + half)] < least)
+        count -= half
+    return first
+
+
 @cython.final
 @cython.cclass
 class Sweep:
     """Finds the objects near each prediction, image by image. One thread uses one Sweep.
 
-    Objects come sorted by image, then shelf, then left edge. A shelf is 2 * class, plus 1 for crowds.
-    `shelf_spans` (shelves, 2) is zeroed, and with `widest` (shelves,) describes the current image.
+    Objects come sorted by image, then shelf, then band, then left edge. A shelf is 2 * class, plus 1 for
+    crowds, and its bands lie from the top down. `shelf_bands` (shelves, 2) is zeroed, and holds the first and
+    the end of each shelf's bands in the current image.
     """
 
-    object_rows: cython.const[int32_t][::1]
-    object_starts: cython.const[int64_t][::1]
-    object_shelf: cython.const[int32_t][::1]
-    object_boxes: cython.const[cython.double][:, ::1]
-    shelf_spans: int32_t[:, ::1]
-    widest: cython.double[::1]
+    rows: cython.const[int32_t][::1]
+    boxes: cython.const[cython.double][:, ::1]
+    band_starts: cython.const[int64_t][::1]
+    band_shelf: cython.const[int32_t][::1]
+    band_extents: cython.const[cython.double][:, ::1]
+    image_bands: cython.const[int64_t][::1]
+    shelf_bands: int32_t[:, ::1]
     image: Index
+    objects: Index
 
-    def __init__(self, object_rows, object_starts, object_shelf, object_boxes, shelf_spans, widest):
-        self.object_rows, self.object_starts = object_rows, object_starts
-        self.object_shelf, self.object_boxes = object_shelf, object_boxes
-        self.shelf_spans, self.widest = shelf_spans, widest
+    def __init__(self, rows, boxes, band_starts, band_shelf, band_extents, image_bands, shelf_bands):
+        self.rows, self.boxes = rows, boxes
+        self.band_starts, self.band_shelf, self.band_extents = band_starts, band_shelf, band_extents
+        self.image_bands, self.shelf_bands = image_bands, shelf_bands
         self.image = -1
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _open_image(self, image: Index) -> cython.void:
-        at: Index
+        band: Index
         if self.image >= 0:
-            for at in range(self.object_starts[self.image], self.object_starts[self.image + 1]):
-                self.shelf_spans[self.object_shelf[at], 1] = 0
-        self.image = image
-        for at in range(self.object_starts[image], self.object_starts[image + 1]):
-            shelf: Index = self.object_shelf[at]
-            if self.shelf_spans[shelf, 1] == 0:
-                self.shelf_spans[shelf, 0], self.widest[shelf] = at, 0
-            self.shelf_spans[shelf, 1] = at + 1
-            self.widest[shelf] = max(self.widest[shelf], self.object_boxes[at, 2])
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _first_from(self, shelf: Index, left: cython.double) -> Index:
-        """The shelf's first object whose left edge is at least `left`, or one shortly before it."""
-        first: Index = self.shelf_spans[shelf, 0]
-        count: Index = self.shelf_spans[shelf, 1] - first
-        while count > 1:
-            half: Index = count >> 1
-            first += half * (self.object_boxes[first + half, 0] < left)
-            count -= half
-        return first
+            for band in range(self.image_bands[self.image], self.image_bands[self.image + 1]):
+                self.shelf_bands[self.band_shelf[band], 1] = 0
+        first: Index = self.image_bands[image]
+        end: Index = self.image_bands[image + 1]
+        self.image, self.objects = image, self.band_starts[end] - self.band_starts[first]
+        for band in range(first, end):
+            shelf: Index = self.band_shelf[band]
+            if self.shelf_bands[shelf, 1] == 0:
+                self.shelf_bands[shelf, 0] = band
+            self.shelf_bands[shelf, 1] = band + 1
 
     def find(
         self,
@@ -108,36 +132,42 @@ class Sweep:
         done: Index = 0
         found: Index = 0
         shelf: Index
+        # IoU is at most the IoU along x, which bounds how far an object's edge can be. At 0, all pairs count.
+        widening: cython.double = 1 / least_iou - 1 if least_iou > 0 else 0
+        tolerance: cython.double = 1e-9 / max(least_iou, 1e-3)
+        margin: cython.double = 0 if least_iou > 0 else INFINITY
         with cython.nogil:
             while done < rows.shape[0]:
                 row: Index = rows[done]
                 if image[row] != self.image:
                     self._open_image(image[row])
-                objects: Index = self.object_starts[self.image + 1] - self.object_starts[self.image]
-                if found + objects > found_iou.shape[0]:
+                if found + self.objects > found_iou.shape[0]:
                     break
                 done += 1
                 box: Box = cython.address(boxes[row, 0])
                 for shelf in range(2 * label[row], 2 * label[row] + 2):
-                    end: Index = self.shelf_spans[shelf, 1]
-                    if end == 0:
+                    last: Index = self.shelf_bands[shelf, 1]
+                    if last == 0:
                         continue
-                    left: cython.double = -INFINITY
-                    right: cython.double = INFINITY
-                    if least_iou > 0:
-                        # IoU is at most the IoU along x, which bounds how far an object's edge can be.
-                        slack: cython.double = 1e-9 * (fabs(box[0]) + fabs(box[2])) / max(least_iou, 1e-3)
-                        reach: cython.double = self.widest[shelf]
-                        if not shelf & 1:
-                            reach = min(reach, box[2] / least_iou - box[2])
-                        left = box[0] - reach - slack
-                        right = box[0] + box[2] * (1 - least_iou) + slack
-                    at: Index = self._first_from(shelf, left)
-                    while at < end and self.object_boxes[at, 0] <= right:
-                        iou: cython.double = _iou(box, cython.address(self.object_boxes[at, 0]), shelf & 1)
-                        if iou >= least_iou:
-                            found_prediction[found], found_object[found] = row, self.object_rows[at]
+                    extents: Box = cython.address(self.band_extents[0, 0])
+                    objects: Box = cython.address(self.boxes[0, 0])
+                    slack: cython.double = tolerance * (fabs(box[0]) + fabs(box[2])) + margin
+                    farthest: cython.double = INFINITY if shelf & 1 else box[2] * widening
+                    right: cython.double = box[0] + box[2] * (1 - least_iou) + slack
+                    band: Index = _first_from(
+                        extents + 2, 3, self.shelf_bands[shelf, 0], last, box[1] - margin
+                    )
+                    while True:
+                        left: cython.double = box[0] - min(extents[3 * band], farthest) - slack
+                        end: Index = self.band_starts[band + 1]
+                        at: Index = _first_from(objects, 4, self.band_starts[band], end, left)
+                        while at < end and objects[4 * at] <= right:
+                            iou: cython.double = _iou(box, objects + 4 * at, shelf & 1)
+                            found_prediction[found], found_object[found] = row, self.rows[at]
                             found_iou[found] = iou
-                            found += 1
-                        at += 1
+                            found += iou >= least_iou
+                            at += 1
+                        band += 1
+                        if band == last or extents[3 * band + 1] > box[1] + box[3] + margin:
+                            break
         return done, found

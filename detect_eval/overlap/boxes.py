@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from detect_eval.dataset import LARGEST_COORDINATE, TO_XYWH, Dataset, Floats, Rows
 from detect_eval.errors import InputError, choose
 from detect_eval.grouping import Groups, group_rows
-from detect_eval.kernels.box_overlap import Sweep, pairwise_iou
+from detect_eval.kernels.box_overlap import Sweep, measure_bands, pairwise_iou
 from detect_eval.threads import stop_if_abandoned
 
 PAIRS_PER_BATCH = 1 << 15
+OBJECTS_PER_BAND = 256
 
 
 def iou(boxes_a: ArrayLike, boxes_b: ArrayLike, box_format: str = "xyxy") -> Floats:
@@ -61,18 +62,19 @@ class BoxOverlap:
         shelf = 2 * truth.label + truth.is_crowd
         by_shelf = group_rows(shelf, self.shelves)
         by_image = group_rows(truth.image, len(truth.images), by_shelf.rows)
-        self.rows, self.starts = by_image.rows, by_image.starts
-        self.shelf = shelf.take(self.rows)
+        rows, shelf = by_image.rows, shelf.take(by_image.rows)
         is_first = np.zeros(len(truth) + 1, bool)
-        is_first[1:-1] = self.shelf[1:] != self.shelf[:-1]
-        is_first[self.starts] = True
-        Groups(self.rows, np.flatnonzero(is_first)).sort(truth.boxes[:, 0])
-        self.boxes = truth.boxes.take(self.rows, axis=0)
+        is_first[1:-1] = shelf[1:] != shelf[:-1]
+        is_first[by_image.starts] = True
+        bands = _in_bands(Groups(rows, np.flatnonzero(is_first)), truth.boxes[:, 1]).sort(truth.boxes[:, 0])
+        boxes, extents = truth.boxes.take(rows, axis=0), np.empty((len(bands.starts) - 1, 3))
+        measure_bands(bands.starts, (~is_first.take(bands.starts)).view(np.uint8), boxes, extents)
+        image_bands = np.searchsorted(bands.starts, by_image.starts)
+        self.index = rows, boxes, bands.starts, shelf.take(bands.starts[:-1]), extents, image_bands
         self.batch = PAIRS_PER_BATCH + int(by_image.sizes.max(initial=0))
 
     def candidates(self, rows: Rows, least_iou: float) -> Iterator[tuple[Rows, Rows, Floats]]:
-        spans, widest = np.zeros((self.shelves, 2), np.int32), np.empty(self.shelves)
-        sweep = Sweep(self.rows, self.starts, self.shelf, self.boxes, spans, widest)
+        sweep = Sweep(*self.index, np.zeros((self.shelves, 2), np.int32))
         batch = np.empty(self.batch, np.int32), np.empty(self.batch, np.int32), np.empty(self.batch)
         predictions = self.predictions
         while len(rows):
@@ -82,3 +84,12 @@ class BoxOverlap:
             )
             yield batch[0][:found], batch[1][:found], batch[2][:found]
             rows = rows[done:]
+
+
+def _in_bands(shelves: Groups, top: Floats) -> Groups:
+    """Cut long shelves from the top down, so that a search along x stays short in a column of objects."""
+    long = np.flatnonzero(shelves.sizes > OBJECTS_PER_BAND).tolist()
+    for shelf in long:
+        shelves.sort_span(shelf, shelf + 1, top, descending=False)
+    cuts = [np.arange(shelves.starts[at], shelves.starts[at + 1], OBJECTS_PER_BAND)[1:] for at in long]
+    return Groups(shelves.rows, np.sort(np.concatenate([shelves.starts, *cuts]))) if long else shelves

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from pycocotools import mask
+from support import prediction, truth_of
 
 import detect_eval as de
+from detect_eval.overlap import boxes as box_search
 
 
 @pytest.mark.parametrize(
@@ -55,3 +57,36 @@ def test_bad_boxes(boxes, message):
 def test_unknown_format_lists_the_known_ones():
     with pytest.raises(de.InputError, match="xywh, xyxy, cxcywh"):
         de.iou([], [], "ltrb")
+
+
+@pytest.mark.parametrize("least", [0, 1e-300, 0.1, 0.5, 1])
+@pytest.mark.parametrize("spread", [(40, 40), (1, 300), (300, 1)])
+@pytest.mark.parametrize("band", [1, 7, 256])
+def test_the_search_finds_the_pairs_of_the_full_matrix(least, spread, band, monkeypatch):
+    monkeypatch.setattr(box_search, "OBJECTS_PER_BAND", band)
+    rng = np.random.default_rng(band)
+
+    def scattered(count):
+        sizes = rng.integers(0, 5, (count, 2)) * rng.choice([1, 40], (count, 2), p=[0.97, 0.03])
+        return np.hstack([rng.integers(0, spread, (count, 2)), sizes]).tolist(), rng.integers(
+            1, 3, (count, 2)
+        )
+
+    (objects, object_places), (found, places) = scattered(300), scattered(200)
+    crowd = (rng.random(300) < 0.2).astype(int).tolist()
+    truth = truth_of(
+        *(
+            {"bbox": box, "image_id": image, "category_id": label, "iscrowd": flag}
+            for box, (image, label), flag in zip(objects, object_places.tolist(), crowd, strict=True)
+        ),
+        images=(1, 2, 3),
+    )
+    results = [prediction(box, 0.5, *place) for box, place in zip(found, places.tolist(), strict=True)]
+    stated = {"box_format": "xywh", "class_offset": 0}
+    matcher = de.evaluate(de.read(truth, **stated), de.read(results, **stated)).matcher
+
+    matrix = mask.iou(np.array(found, float), np.array(objects, float), crowd)
+    wanted = (matrix >= least) & (places[:, None] == object_places).all(axis=2)
+    batches = matcher.overlap.candidates(matcher.ranking.by_image.rows, least)
+    pairs = sorted(pair for batch in batches for pair in zip(*batch, strict=True))
+    assert pairs == list(zip(*np.nonzero(wanted), matrix[wanted], strict=True))
