@@ -1,10 +1,10 @@
 """Annotations as the engine's Datasets, under pycocotools' rules for areas and ignored objects."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval import overlap
 from detect_eval.compat.params import Params
@@ -21,15 +21,16 @@ _NAMES = {"truth": "cocoGt", "predictions": "cocoDt"}
 
 @dataclass(frozen=True)
 class _ById(Origin):
-    ids: Sequence[Any] = ()
+    ids: NDArray[Any] | None = None
 
     def place(self, row: int) -> str:
-        return f"{self.name}: annotation {show(self.ids[row if self.number is None else self.number[row]])}"
+        id_ = None if self.ids is None else self.ids.item(row if self.number is None else self.number[row])
+        return f"{self.name}: annotation {show(id_)}"
 
 
 def of_dicts(annotations: list[Annotation], role: Role, task: str) -> Dataset:
-    origin = _ById(_NAMES[role], ids=[entry.get("id") for entry in annotations])
-    records = records_from_dicts(annotations, {**ANNOTATION, **GEOMETRY[task].layout}, origin)
+    records = records_from_dicts(annotations, {**ANNOTATION, **GEOMETRY[task].layout}, Origin(_NAMES[role]))
+    records = replace(records, origin=_ById(_NAMES[role], ids=records.loose_ids("id")))
     return of_records(records, GEOMETRY[task].read(records) if annotations else None, role, task)
 
 

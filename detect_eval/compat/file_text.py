@@ -1,9 +1,7 @@
-"""A JSON file's text: keeping it in memory, and two quick looks at it."""
+"""A JSON file's text: keeping it in memory, and a look at its first record."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,6 @@ from detect_eval.kernels.json_scan import PADDING
 from detect_eval.threads import map_in_order
 
 BYTES_PER_TASK = 1 << 22
-BYTES_IN_CACHE = 1 << 17
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,11 +30,6 @@ class HeldText(JsonSource):
         return len(part)
 
 
-def _sum_over_parts(work: Callable[[int], int], source: JsonSource) -> int:
-    offsets = range(0, source.size, BYTES_PER_TASK)
-    return sum(map_in_order(work, offsets) if len(offsets) > 1 else map(work, offsets))
-
-
 def hold(source: JsonSource) -> JsonSource:
     """The same text, whatever becomes of its file."""
     if isinstance(source.content, bytes):
@@ -48,19 +40,9 @@ def hold(source: JsonSource) -> JsonSource:
         with source._open(offset) as file:
             return int(file.readinto(text[offset : offset + BYTES_PER_TASK].data))  # type: ignore[attr-defined]
 
-    if _sum_over_parts(read_part, source) < len(text):
+    if sum(map_in_order(read_part, range(0, source.size, BYTES_PER_TASK))) < len(text):
         raise InputError(f"{source.name} changed while it was read. Try again once it is complete.")
     return HeldText(source.name, b"", source.size, source.start, text=text)
-
-
-def count_colons(source: JsonSource) -> int:
-    def count_part(offset: int) -> int:
-        with source._open(offset) as file:
-            blocks = (file.read(BYTES_IN_CACHE) for _ in range(BYTES_PER_TASK // BYTES_IN_CACHE))
-            texts = (np.frombuffer(block, np.uint8) for block in takewhile(len, blocks))
-            return sum(int(np.count_nonzero(text == ord(":"))) for text in texts)
-
-    return _sum_over_parts(count_part, source)
 
 
 def first_record(source: JsonSource) -> dict[str, Any]:

@@ -4,11 +4,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from detect_eval.compat import mask
-from detect_eval.dataset import Origin
+from detect_eval.dataset import Floats, Origin
 from detect_eval.errors import InputError, show
 from detect_eval.formats.coco_shapes import GEOMETRY
 from detect_eval.formats.columns import records_from_dicts
+from detect_eval.kernels.result_dicts import from_boxes, from_keypoints
 from detect_eval.overlap.masks import measured
 from detect_eval.shapes import Masks
 
@@ -17,27 +17,6 @@ Annotation = dict[str, Any]
 
 class UnknownImageError(InputError, AssertionError):
     """Also an AssertionError, which is what code written for pycocotools catches."""
-
-
-def _from_box(result: Annotation) -> None:
-    box = result["bbox"]
-    result["area"], result["iscrowd"] = box[2] * box[3], 0
-
-
-def _from_mask(result: Annotation) -> None:
-    result["area"], result["iscrowd"] = mask.area(result["segmentation"]), 0
-    if "bbox" not in result:
-        result["bbox"] = mask.toBbox(result["segmentation"])
-
-
-def _from_keypoints(result: Annotation) -> None:
-    xs, ys = result["keypoints"][0::3], result["keypoints"][1::3]
-    left, top = min(xs), min(ys)
-    width, height = max(xs) - left, max(ys) - top
-    result["area"], result["bbox"] = width * height, [left, top, width, height]
-
-
-_MEASURES = {"bbox": _from_box, "segmentation": _from_mask, "keypoints": _from_keypoints}
 
 
 def measured_key(first: Annotation) -> str | None:
@@ -52,22 +31,35 @@ def measured_key(first: Annotation) -> str | None:
 def complete(results: list[Annotation], name: str) -> str | None:
     """Give each result its id and its area, in place, and return the key that gave the areas."""
     key = measured_key(results[0]) if results else None
-    measure = _MEASURES.get(key or "")
-    if key == "segmentation":  # the codec trusts its input, and a damaged mask can crash it
-        records = records_from_dicts(results, GEOMETRY["segm"].layout, Origin(name))
-        measured(records.origin, cast(Masks, GEOMETRY["segm"].read(records)))
-    for row, result in enumerate(results):
-        result["id"] = row + 1
-        try:
-            if measure:
-                measure(result)
-        except (KeyError, IndexError, TypeError, ValueError):
-            found = show(result[key]) if key in result else "missing"
-            cause = f'"{key}" is {found}, which gives no area. Write it as the COCO results format does.'
-            raise Origin(name).error(row, cause) from None
-    if measure and str(getattr(results[0]["area"], "dtype", "")).endswith("float16"):
+    if key is None:
+        for number, result in enumerate(results, 1):
+            result["id"] = number
+        return None
+    if key == "segmentation":
+        row = _from_masks(results, name)
+    else:
+        row = from_boxes(results) if key == "bbox" else from_keypoints(results)
+    if row < len(results):
+        found = show(results[row][key]) if key in results[row] else "missing"
+        cause = f'"{key}" is {found}, which gives no area. Write it as the COCO results format does.'
+        raise Origin(name).error(row, cause)
+    if str(getattr(results[0]["area"], "dtype", "")).endswith("float16"):
         _refuse_overflow(results, name)
     return key
+
+
+def _from_masks(results: list[Annotation], name: str) -> int:
+    """Returns how many are done, as the kernels for boxes and keypoints do."""
+    records = records_from_dicts(results, GEOMETRY["segm"].layout, Origin(name))
+    masks = cast(Masks, GEOMETRY["segm"].read(records))
+    if (is_outline := masks.sizes[:, 0] == 0).any():
+        return int(np.argmax(is_outline))
+    masks, boxes = measured(records.origin, masks)
+    areas = cast(Floats, masks.area).astype(np.uint32)
+    for number, (result, area, box) in enumerate(zip(results, areas, boxes, strict=True), 1):
+        result["id"], result["area"], result["iscrowd"] = number, area, 0
+        result.setdefault("bbox", box)
+    return len(results)
 
 
 def _refuse_overflow(results: list[Annotation], name: str) -> None:

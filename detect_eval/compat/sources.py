@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from detect_eval.compat.file_text import count_colons, first_record, hold
+from detect_eval.compat.file_text import first_record, hold
 from detect_eval.compat.results import Annotation, add_box_outlines, complete, measured_key
 from detect_eval.dataset import Shapes
 from detect_eval.errors import InputError
@@ -121,7 +121,7 @@ class PlainResults:
         if (
             not isinstance(records, Records)
             or any(column.marks is not None for column in records.columns.values())
-            or count_colons(source) != len(layout) * records.count  # a record has another key
+            or records.has_other_keys
         ):
             return None
         poses = cast(Poses | None, GEOMETRY[task].read(records))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from detect_eval.dataset import LARGEST_COORDINATE, Floats, Shapes
 from detect_eval.errors import show
 from detect_eval.formats.columns import NUMBER, RAGGED, Layout, Records
+from detect_eval.kernels.gather import gather_rles
 from detect_eval.kernels.rasterize import LONGEST_RUN_TEXT, encode
 from detect_eval.kernels.rle_objects import unpack
 from detect_eval.shapes import Masks, Polygons, Poses, Spans, spans_of
@@ -56,15 +57,18 @@ def _masks(records: Records) -> Masks:
     spans[objects] = 0
     odd |= {int(objects[at]): value for at, value in others.items()}
 
-    text = records.text_pool
-    if encoded := {
-        row: _rle(records, row, value) for row, value in odd.items() if isinstance(value, Mapping)
-    }:
-        rows = list(encoded)
-        added = Masks.of_texts(*zip(*encoded.values(), strict=True))
-        text_spans[rows], sizes[rows] = added.spans + len(text), added.sizes
-        text = np.concatenate([text, added.text])
-    outlines = {row: value for row, value in odd.items() if row not in encoded}
+    text, outlines = records.text_pool, {}
+    if odd:
+        rows, values = np.fromiter(odd, np.intp, len(odd)), list(odd.values())
+        odd_sizes, done = np.zeros((len(odd), 2), np.int64), np.empty(len(odd), bool)
+        texts = gather_rles(values, odd_sizes, done.view(np.uint8))
+        for at in np.flatnonzero(~done).tolist():
+            if isinstance(values[at], Mapping):
+                texts[at], odd_sizes[at] = _rle(records, rows.item(at), values[at])
+            else:
+                outlines[rows.item(at)] = values[at]
+        text_spans[rows], sizes[rows] = spans_of(list(map(len, texts)), len(text)), odd_sizes
+        text = np.frombuffer(b"".join([text.data, *texts]), np.uint8)
     points = _with_odd_numbers(records, "segmentation", spans, outlines, _SEGMENTATION_FORMS)
     return Masks(text, text_spans, sizes, Polygons(points, spans))
 

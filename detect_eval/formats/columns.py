@@ -14,7 +14,7 @@ from detect_eval.formats.numerals import number_in
 from detect_eval.ids import as_id, id_array
 from detect_eval.kernels.factorize import factorize
 from detect_eval.kernels.gather import gather
-from detect_eval.kernels.json_scan import INTEGER, NUMBER, PLAIN, RAGGED
+from detect_eval.kernels.json_scan import INTEGER, MISSING, NUMBER, PLAIN, RAGGED
 
 Layout = Mapping[str, int]
 """The wanted keys, each with its shape: INTEGER, NUMBER or the length of an array of numbers."""
@@ -68,6 +68,8 @@ class Records:
     number_pool: Floats = field(default_factory=lambda: np.empty(0))
     text_pool: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
     """What the cells of RAGGED keys span."""
+    has_other_keys: bool = True
+    """False if it is known that no record has a key outside the layout."""
 
     def __contains__(self, key: str) -> bool:
         return key in self.columns
@@ -155,9 +157,8 @@ class Records:
         odd = dict(
             zip(rows.tolist(), map(self.odd_values.__getitem__, column.marks[rows].tolist()), strict=True)
         )
-        for row, value in odd.items():
-            if value is ABSENT:
-                raise self._wrong(row, key, value, "")
+        if (is_missing := column.marks == MISSING).any():
+            raise self._wrong(np.argmax(is_missing), key, ABSENT, "")
         column.values[rows] = 0
         return column.values, odd
 
@@ -271,11 +272,13 @@ def records_from_dicts(
                 )
             records[row] = dict(record)
     odd_values = new_odd_values()
-    present = set().union(*records)
-    columns = {}
-    for key, shape in layout.items():
-        if key in present:
-            values, marks = empty_values(len(records), shape), np.empty(len(records), np.int32)
-            gather(records, key, shape, values.view(np.float64), values.view(np.int64), marks, odd_values)
-            columns[key] = Column(values, marks if marks.any() else None)
-    return Records(origin, len(records), layout, columns, odd_values, records if keep_whole else None)
+    values = [empty_values(len(records), shape) for shape in layout.values()]
+    marks = np.zeros((len(layout), len(records)), np.int32)
+    shapes, cells = np.array(list(layout.values()), np.int64), [column.view(np.int64) for column in values]
+    pool = gather(records, list(layout), shapes, cells, marks, odd_values)
+    columns = {
+        key: Column(own, own_marks if own_marks.any() else None)
+        for key, own, own_marks in zip(layout, values, marks, strict=True)
+        if (own_marks != MISSING).any()
+    }
+    return Records(origin, len(records), layout, columns, odd_values, records if keep_whole else None, pool)

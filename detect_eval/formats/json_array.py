@@ -7,7 +7,7 @@ the block before it ends exactly there. Otherwise that block is scanned again fr
 import json
 import re
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -140,7 +140,7 @@ class _ArrayReader:
     def __init__(self, source: JsonSource, start: int, layout: Layout, origin: Origin) -> None:
         self.source, self.layout, self.origin = source, layout, origin
         self.start = self.position = start
-        self.closed = False
+        self.closed = self.has_other_keys = False
         self.rows = self.room = 0
         self.columns = [_GrowingColumn(shape) for shape in layout.values()]
         self.odd_values = new_odd_values()
@@ -194,6 +194,7 @@ class _ArrayReader:
             raise self.source.syntax_error("[0,", self.position, fault, self.origin.place(self.rows + rows))
         if not rows:
             return
+        self.has_other_keys |= block.scanner.unwanted > 0
         # Pages that are never written cost nothing, so expect the array to fill the rest of the file.
         growth = (
             1
@@ -246,6 +247,5 @@ def read_array(source: JsonSource, start: int, layout: Layout, origin: Origin) -
     finished = {key: column.finish(reader.rows) for key, column in zip(layout, reader.columns, strict=True)}
     columns = {key: column for key, column in finished.items() if column}
     numbers, text = (pool.values[: pool.used] for pool in (reader.number_pool, reader.text_pool))
-    return Records(
-        origin, reader.rows, layout, columns, reader.odd_values, None, numbers, text
-    ), reader.position
+    records = Records(origin, reader.rows, layout, columns, reader.odd_values, None, numbers, text)
+    return replace(records, has_other_keys=reader.has_other_keys), reader.position

@@ -507,6 +507,7 @@ class RecordScanner:
     rows = cython.declare(Index, visibility="readonly")
     odd_count = cython.declare(Index, visibility="readonly")
     odd_bytes = cython.declare(Index, visibility="readonly")
+    unwanted = cython.declare(Index, visibility="readonly")
     position = cython.declare(Index, visibility="readonly")
     fault = cython.declare(Index, visibility="readonly")
     # Records repeat their keys in order, so remember the text from each member's key to its value.
@@ -527,10 +528,11 @@ class RecordScanner:
         """Read the records that start from `at` to before `stop`, or as many as fit.
 
         Afterwards `position` is the start of the first record not read, or if the array is CLOSED,
-        just past its bracket. If the text is DAMAGED, `fault` says where.
+        just past its bracket. If the text is DAMAGED, `fault` says where. `unwanted` counts other keys.
         """
         self.odd_text = odd_text
-        self.rows = self.odd_count = self.odd_bytes = self.pooled_numbers = self.pooled_bytes = 0
+        self.rows = self.unwanted = self.odd_count = self.odd_bytes = 0
+        self.pooled_numbers = self.pooled_bytes = 0
         memset(self.recent_length, 0, cython.sizeof(self.recent_length))
         with cython.nogil:
             status: cython.int = self._scan(cython.address(text[0]), at, stop)
@@ -585,6 +587,7 @@ class RecordScanner:
                 if at < 0:
                     return at
             field = self.lead_field[member]
+            self.unwanted += field < 0
             at = _skip_value(text, at, 2) if field < 0 else self._read_field(text, at, field, row)
             if at < 0:
                 return at

@@ -45,7 +45,7 @@ def _is_clear(spot: cython.pointer[int32_t], taken: Rectangles, count: Index, ma
         int32_t[4], [spot[0] - margin, spot[1] - margin, spot[2] + margin, spot[3] + margin]
     )
     other: Index
-    for other in range(count):  # noqa: SIM110
+    for other in range(count):
         if _shared_area(padded, cython.address(taken[other, 0])) > 0:
             return False
     return True

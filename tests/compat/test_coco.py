@@ -111,7 +111,8 @@ def test_results_of_an_unknown_image_are_refused_on_loading(as_files, stray, tmp
 @pytest.mark.parametrize("task", ["bbox", "keypoints"])
 def test_results_keep_all_that_their_file_says(task, last, encoding, tmp_path, monkeypatch):
     monkeypatch.setattr("detect_eval.compat.file_text.BYTES_PER_TASK", 512)
-    monkeypatch.setattr("detect_eval.compat.file_text.BYTES_IN_CACHE", 128)
+    monkeypatch.setattr("detect_eval.formats.json_array.BLOCK_BYTES", 2048)
+    monkeypatch.setattr("detect_eval.formats.json_array.FIRST_BLOCK_BYTES", 512)
     truth, results = scene(task)
     results[-1].update(last)
     paths = saved(tmp_path, truth, results)

@@ -101,3 +101,23 @@ def test_words_of_other_formats_do_not_mislead(word, tmp_path):
     )
     (tmp_path / "truth.json").write_text(json.dumps(truth))
     assert len(de.read(tmp_path / "truth.json")) == len(de.read(tmp_path)) == len(truth["annotations"])
+
+
+@pytest.mark.parametrize("kind", [np.float16, np.float32, np.float64, np.uint8, np.int32, np.uint64])
+@pytest.mark.parametrize("container", [list, tuple, np.array])
+def test_numpy_values_in_dicts_are_their_numbers(kind, container):
+    record = {"image_id": kind(7), "category_id": kind(2), "score": kind(1)}
+    record |= {"bbox": container([kind(1), kind(2), kind(30), kind(40)])}
+    record |= {
+        "segmentation": [container([kind(number) for number in ring]) for ring in ([0, 0, 9, 0, 9, 9],) * 2]
+    }
+    read = de.read([record], task="segm")
+    assert (read.images.ids.tolist(), read.classes.ids.tolist(), read.scores.tolist()) == ([7], [2], [1])
+    assert read.boxes.tolist() == [[1, 2, 30, 40]]
+    assert [ring.tolist() for ring in read.shapes.polygons.rings(0)] == [[[0, 0], [9, 0], [9, 9]]] * 2
+
+
+@pytest.mark.parametrize("box", [np.ones(4, bool), [np.True_, 1, 2, 3], np.ones((4, 1, 2)), np.array(4.0)])
+def test_flags_and_other_shapes_are_no_box(box):
+    with pytest.raises(de.InputError, match=r'(?s)"bbox" is .* a list of 4 numbers'):
+        de.read([{"image_id": 1, "category_id": 1, "score": 1, "bbox": box}])

@@ -1,0 +1,50 @@
+"""Adds to result dicts the keys that pycocotools' `loadRes` adds, with values of the same types.
+
+Each function stops at the first dict that gives no area, and returns how many it has done.
+"""
+
+import cython
+from cython import Py_ssize_t as Index
+
+_UNUSABLE = (KeyError, IndexError, TypeError, ValueError)
+
+
+def from_boxes(results: list) -> Index:
+    row: Index = 0
+    try:
+        for result in results:
+            box = result["bbox"]
+            result["id"], result["area"], result["iscrowd"] = row + 1, box[2] * box[3], 0
+            row += 1
+    except _UNUSABLE:
+        pass
+    return row
+
+
+@cython.cfunc
+def _extent(values: object, first: Index) -> tuple:
+    """The least of every third value, and the distance from it to the greatest."""
+    low = high = values[first]
+    at: Index
+    for at in range(first + 3, len(values), 3):
+        value = values[at]
+        if value < low:
+            low = value
+        elif value > high:
+            high = value
+    return low, high - low
+
+
+def from_keypoints(results: list) -> Index:
+    row: Index = 0
+    try:
+        for result in results:
+            values = result["keypoints"]
+            if len(values) < 2:
+                break
+            (left, width), (top, height) = _extent(values, 0), _extent(values, 1)
+            result["id"], result["area"], result["bbox"] = row + 1, width * height, [left, top, width, height]
+            row += 1
+    except _UNUSABLE:
+        pass
+    return row
