@@ -168,3 +168,22 @@ def test_label_studio_before_the_image_had_loaded(tmp_path):
 def test_a_data_set_that_was_moved(tmp_path, root):
     write(tmp_path / "labels" / "val" / "a.txt", "0 .5 .5 .2 .2")
     assert len(de.read(write(tmp_path / "data.yaml", f"val: {root}/images/val\nnames: [cat]"))) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cat\nbig dog",
+        "0,cat\n \n1,big dog,\n,",
+        "Classes of May\nName;Colour;ID\ncat;red;0\nbig dog;blue;1",
+        ",name\n0,cat\n1,big dog",
+    ],
+)
+def test_names_from_a_spreadsheet(tmp_path, text):
+    dataset = read_rows(tmp_path, "0 .5 .5 .2 .2", names=write(tmp_path / "names.csv", text))
+    assert (dataset.classes.ids.tolist(), dataset.classes.labels.tolist()) == ([0, 1], ["cat", "big dog"])
+
+
+def test_rows_of_a_table_are_not_taken_for_names(tmp_path):
+    with pytest.raises(de.InputError, match=r"expected an id and a name, but found \['0', 'cat', 'red'\]"):
+        read_rows(tmp_path, "0 .5 .5 .2 .2", names=write(tmp_path / "names.csv", "0,cat,red"))

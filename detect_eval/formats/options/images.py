@@ -13,7 +13,7 @@ from detect_eval.formats.cells import LONGEST_IMAGE_SIDE, image_sizes, named_ima
 from detect_eval.formats.files import files_under
 from detect_eval.formats.options import Options
 from detect_eval.formats.options.image_headers import measure
-from detect_eval.formats.options.side_files import called, cells_of, content_of
+from detect_eval.formats.options.side_files import called, content_of, table_rows, under_header
 from detect_eval.formats.tables.headers import find_header, is_summary
 from detect_eval.ids import (
     AMBIGUOUS,
@@ -95,8 +95,7 @@ def _stated_sizes(option: Any) -> Images:
     if isinstance(content, Mapping) and isinstance(content.get("images"), list):
         content = content["images"]
     if is_text:
-        rows = (cells for line in content if any(cells := cells_of(line)))
-        content = _size_rows([cells for cells in rows if not is_summary(next(filter(None, cells)))])
+        content = _size_rows(table_rows(content))
     elif isinstance(content, list) and all(isinstance(entry, Mapping) for entry in content):
         keys = ("file_name", "filename", "name", "image", "id")
         content = [(next((entry[key] for key in keys if key in entry), None), entry) for entry in content]
@@ -121,13 +120,15 @@ def _stated_sizes(option: Any) -> Images:
 
 def _size_rows(rows: list[list[str]]) -> list[tuple[str, list[str]]]:
     """Name, width and height, in that order unless a header says otherwise."""
-    for at, row in enumerate(rows[:20]):
+
+    def columns(row: list[str]) -> list[int | None]:
         header = find_header(row)
         image = header.get("image name", header.get("image id"))
-        if image is not None and "width" in header and "height" in header:
-            body = [cells + [""] * len(row) for cells in rows[at + 1 :]]
-            return [(cells[image], [cells[header["width"]], cells[header["height"]]]) for cells in body]
-    return [(" ".join(cells[:-2]), cells[-2:]) for cells in rows]
+        return [image, *(header.get(side, header.get(f"image {side}")) for side in ("width", "height"))]
+
+    rows = [row for row in rows if not is_summary(next(filter(None, row)))]
+    body = under_header(rows, columns)
+    return [(" ".join(row[:-2]), row[-2:]) for row in (rows if body is None else body)]
 
 
 def _only(dataset: Dataset, option: Any) -> Dataset:

@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,16 @@ from detect_eval.errors import InputError, show
 from detect_eval.formats.cells import is_garbled
 from detect_eval.formats.files import parse_json, read_bytes, read_text, suffix_of
 from detect_eval.formats.numerals import whole_number
+from detect_eval.formats.tables.headers import MOST_TITLE_LINES, simplified
 from detect_eval.ids import as_id
 
 YAML_SUFFIXES = (".yaml", ".yml")
 LARGEST_YAML_CHARACTERS = 4 << 20
+# A class's id and its name, best first. Open Images' LabelName is an id, and pandas' index has no name.
+_COLUMNS = (
+    ("id", "classid", "categoryid", "labelid", "index", "labelname", ""),
+    ("displayname", "name", "classname", "categoryname", "labelname", "class", "category", "label"),
+)
 
 
 def load_yaml(path: Path) -> Any:
@@ -61,6 +67,24 @@ def cells_of(line: str) -> list[str]:
         return [line]
 
 
+def table_rows(lines: list[str]) -> list[list[str]]:
+    """The cells of each line that has any and is no comment."""
+    rows = (cells_of(line) for line in lines if not line.startswith(("#", "sep=", "```")))
+    return [row for row in rows if any(row)]
+
+
+def under_header(
+    rows: list[list[str]], columns: Callable[[list[str]], list[int | None]]
+) -> list[list[str]] | None:
+    """The wanted cells of each row below the header: the first row in which `columns` finds them all."""
+    for at, header in enumerate(rows[:MOST_TITLE_LINES]):
+        wanted = columns(header)
+        if len(found := [index for index in dict.fromkeys(wanted) if index is not None]) == len(wanted):
+            padded = (row + [""] * len(header) for row in rows[at + 1 :])
+            return [[row[index] for index in found] for row in padded]
+    return None
+
+
 def class_key(value: Any, where: str) -> Id:
     """A class id or name. Text that is a whole number is that number, since JSON keys can only be text."""
     id_ = as_id(value.strip() if isinstance(value, str) else value)
@@ -78,10 +102,8 @@ def read_names(option: Any) -> tuple[dict[Id, str], bool]:
         content = {class_key(entry.get("id"), where): entry.get("name") for entry in entries}
     elif isinstance(content, Mapping) and "names" in content:
         content = content["names"]
-    elif (
-        is_text and suffix_of(where) in (".csv", ".tsv") and all(len(cells_of(line)) == 2 for line in content)
-    ):
-        content = dict(map(cells_of, content))
+    elif is_text and suffix_of(where) in (".csv", ".tsv") and re.search(r"[\t;,]", "".join(content)):
+        content = _names_in_table(table_rows(content), where)
     elif is_text:
         lines = [line for line in content if line]
         content = _numbered(lines) or lines
@@ -91,7 +113,7 @@ def read_names(option: Any) -> tuple[dict[Id, str], bool]:
         )
     names = {}
     for id_, name in content.items() if isinstance(content, Mapping) else enumerate(content):
-        if as_id(name) is None:
+        if as_id(name) in (None, ""):
             raise InputError(f"{where}: the name of class {show(id_)} is {show(name)}. It must be text.")
         if is_garbled(str(name)):
             raise InputError(f"{where}: the name {show(name)} is not UTF-8. Save it as UTF-8.")
@@ -99,6 +121,24 @@ def read_names(option: Any) -> tuple[dict[Id, str], bool]:
     if not names:
         raise InputError(f"{where} holds no class names. List them, from class 0 on.")
     return names, not isinstance(content, Mapping)
+
+
+def _names_in_table(rows: list[list[str]], where: str) -> dict[str, str]:
+    """Ids and names, in that order unless a header says otherwise."""
+
+    def columns(row: list[str]) -> list[int | None]:
+        simple = list(map(simplified, row))
+        return [next((simple.index(name) for name in names if name in simple), None) for names in _COLUMNS]
+
+    pairs = _pairs(rows if (body := under_header(rows, columns)) is None else body, where, "an id and a name")
+    return dict(pairs)
+
+
+def _pairs(rows: list[list[str]], where: str, wanted: str) -> Iterator[tuple[str, str]]:
+    for row in rows:
+        if len(cells := [cell for cell in row if cell]) != 2:
+            raise InputError(f"{where}: expected {wanted}, but found {show(cells)}. Correct that line.")
+        yield cells[0], cells[1]
 
 
 def _numbered(lines: list[str]) -> dict[str, str] | None:
@@ -114,16 +154,15 @@ def read_class_map(option: Any) -> dict[Id, Id]:
     where = called(option, "class_map")
     content, is_text = content_of(option)
     if is_text:
-        rows = (cells_of(line) for line in content if not line.startswith(("#", "sep=")))
-        pairs = [cells for row in rows if (cells := [cell for cell in row if cell])]
+        pairs = list(_pairs(table_rows(content), where, "a class and what it becomes"))
+    elif isinstance(content, Mapping):
+        pairs = list(content.items())
     else:
-        pairs = [list(pair) for pair in content.items()] if isinstance(content, Mapping) else [[content]]
+        raise InputError(
+            f'{where}: expected pairs of classes, as in {{"0": "cat"}}, but found {show(content)}.'
+        )
     mapping: dict[Id, Id] = {}
     for pair in pairs:
-        if len(pair) != 2:
-            raise InputError(
-                f'{where}: expected pairs of classes, as in {{"0": "cat"}}, but found {show(pair)}.'
-            )
         source, target = (class_key(value, where) for value in pair)
         if mapping.setdefault(source, target) != target:
             raise InputError(f"{where} maps {show(source)} twice. Keep one.")

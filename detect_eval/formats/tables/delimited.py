@@ -14,11 +14,10 @@ from detect_eval.dataset import Origin
 from detect_eval.errors import InputError, show
 from detect_eval.formats.files import Files, decoded
 from detect_eval.formats.numerals import number_in
-from detect_eval.formats.tables.headers import find_header
+from detect_eval.formats.tables.headers import MOST_TITLE_LINES, find_header
 from detect_eval.progress import track
 
 SEPARATORS = ",;\t| "
-MOST_TITLE_LINES = 50
 ROWS_PER_STEP = 50_000
 
 

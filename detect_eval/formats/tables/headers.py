@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+MOST_TITLE_LINES = 50
+
 _SPELLINGS = {
     "image id": "imageid imgid frameid frame frameidx framenumber",
     "image name": "filename imagename imagefile imagefilename imagepath imgname imgpath filepath "
