@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol, TypeAlias
@@ -9,6 +10,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.arrays import NOT_NUMBERS, as_array
 from detect_eval.errors import InputError, plural, show
 from detect_eval.threads import map_rows
 
@@ -91,6 +93,8 @@ class Reading:
 class Shapes(Protocol):
     """Geometry beyond the box, such as masks or keypoints: one entry a row."""
 
+    def __len__(self) -> int: ...
+
     def __getitem__(self, rows: Indexer) -> "Shapes": ...
 
     def coordinates(self) -> Floats:
@@ -107,6 +111,10 @@ class _Columns:
         for column in vars(self).values():
             if isinstance(column, np.ndarray):
                 column.flags.writeable = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()  # copies and unpickled arrays are writable
 
     def _taken(self, rows: Indexer) -> dict[str, Any]:
         columns = {entry.name: getattr(self, entry.name) for entry in fields(self)}  # type: ignore[arg-type]
@@ -203,6 +211,26 @@ class Classes(_Columns):
         return distinct
 
 
+def _valid_rows(given: Any, count: int) -> Indexer:
+    if isinstance(given, slice):
+        return np.arange(*given.indices(count))
+    with suppress(*NOT_NUMBERS):
+        rows = as_array(given)
+        if rows.dtype == bool and rows.shape == (count,):
+            return rows
+        if rows.shape == (0,):
+            return np.arange(0)
+        if (
+            rows.ndim == 1
+            and rows.dtype.kind in "iu"
+            and -count <= int(rows.min()) <= int(rows.max()) < count
+        ):
+            return rows
+    raise InputError(
+        f"Choose rows with a slice, {count} flags or a list of indexes below {count}, not {show(given)}."
+    )
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset(_Columns):
     """Ground truth or predictions: one row a box, in the order of the input."""
@@ -241,6 +269,7 @@ class Dataset(_Columns):
 
     def __getitem__(self, rows: Indexer) -> "Dataset":
         """The chosen boxes, with the same images and classes."""
+        rows = _valid_rows(rows, len(self))
         shapes = None if self.shapes is None else self.shapes[rows]
         return replace(self, origin=self.origin.of_rows(rows, len(self)), shapes=shapes, **self._taken(rows))
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.arrays import is_masked
 from detect_eval.dataset import Id, Images, Rows
 from detect_eval.kernels.factorize import recode
 
@@ -29,7 +30,7 @@ def as_id(value: object) -> Id | None:
     if isinstance(value, str):
         return str(value)
     if hasattr(value, "item") and prod(getattr(value, "shape", ())) == 1:
-        value = value.item()
+        value = None if is_masked(value) else value.item()
     if isinstance(value, bool) or not isinstance(value, Real):
         return None
     if isinstance(value, Integral):

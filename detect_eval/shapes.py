@@ -67,6 +67,9 @@ class Polygons:
         points = np.concatenate([np.empty(0), *(ring for rings in parts for ring in rings)])
         return cls(points, spans_of([sum(map(len, rings)) for rings in parts]))
 
+    def __len__(self) -> int:
+        return len(self.spans)
+
     def __getitem__(self, rows: Indexer) -> "Polygons":
         if self.area is None or self.is_convex is None:
             return Polygons(self.points, self.spans[rows])
@@ -112,6 +115,9 @@ class Masks:
         blank = np.zeros_like(polygons.spans)
         return cls(np.zeros(1, np.uint8), blank, blank, polygons)
 
+    def __len__(self) -> int:
+        return len(self.spans)
+
     def __getitem__(self, rows: Indexer) -> "Masks":
         polygons = None if self.polygons is None else self.polygons[rows]
         area = None if self.area is None else self.area[rows]
@@ -147,6 +153,9 @@ class Poses:
         rows, joints, _ = poses.shape
         starts = np.arange(rows, dtype=np.int64) * 3 * joints
         return cls(np.ascontiguousarray(poses).reshape(-1), starts, joints, np.ones(rows, bool))
+
+    def __len__(self) -> int:
+        return len(self.starts)
 
     def __getitem__(self, rows: Indexer) -> "Poses":
         return replace(self, starts=self.starts[rows], is_labelled=self.is_labelled[rows])

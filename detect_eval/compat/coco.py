@@ -2,12 +2,13 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Hashable, Iterable, Mapping, Sized
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from detect_eval.arrays import NOT_NUMBERS, as_array, as_floats
 from detect_eval.compat import mask as maskUtils
 from detect_eval.compat.results import Annotation, UnknownImageError, complete
 from detect_eval.compat.sources import (
@@ -163,11 +164,22 @@ class COCO:
 
     def loadNumpyAnnotations(self, data: Any) -> list[Annotation]:
         """Results from (N, 7) rows of image id, x, y, width, height, score and category id."""
-        if np.ndim(data) != 2 or np.shape(data)[1] != 7:
+        data = as_array(data)
+        if data.shape[1:] != (7,):
             columns = "image id, x, y, width, height, score and category id"
             raise InputError(f"An array of results must be (N, 7), with {columns}, not {np.shape(data)}.")
-        # Narrower numbers keep their type, in which the area is then rounded.
-        rows = data.tolist() if data.dtype == np.float64 else data
+        if data.dtype.kind not in "iuf":
+            try:
+                data = as_floats(data)
+            except NOT_NUMBERS as error:
+                raise InputError(f"An array of results must hold numbers: {error}") from None
+        if not (is_finite := np.isfinite(data).all(axis=1)).all():
+            row = np.argmin(is_finite)
+            raise Origin("the results").error(
+                row, f"{data[row].tolist()} is not finite. Correct or remove it."
+            )
+        # Narrower floats keep their type, in which the area is then rounded.
+        rows = data if data.dtype in (np.float16, np.float32) else data.tolist()
         return [
             {"image_id": int(image), "bbox": box, "score": score, "category_id": int(category)}
             for image, *box, score, category in rows
@@ -218,12 +230,17 @@ def _stored_ids(coco: COCO, section: str) -> list[Any] | None:
 
 def _values(entries: Any, key: str, origin: Origin) -> list[Any]:
     try:
-        return [entry[key] for entry in entries]
-    except (KeyError, TypeError):
-        row = next(
-            row for row, entry in enumerate(entries) if not isinstance(entry, Mapping) or key not in entry
-        )
-        raise origin.error(row, f'"{key}" is missing. Give every record one.') from None
+        values = [entry[key] for entry in entries]
+        hash(tuple(values))  # they become keys
+        return values
+    except (LookupError, TypeError, ValueError):
+        for row, entry in enumerate(entries):
+            if not isinstance(entry, Mapping) or key not in entry:
+                raise origin.error(row, f'"{key}" is missing. Give every record one.') from None
+            if not isinstance(entry[key], Hashable):
+                cause = f'"{key}" is {show(entry[key])}. It must be a plain number or text.'
+                raise origin.error(row, cause) from None
+        raise
 
 
 def _check_images(truth: COCO, used: Iterable[Any], name: str) -> None:

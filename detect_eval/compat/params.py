@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.arrays import NOT_NUMBERS, as_array, as_python
 from detect_eval.errors import InputError, choose, show
 from detect_eval.overlap.keypoints import COCO_SIGMAS
 from detect_eval.protocols import COCO
@@ -54,13 +55,16 @@ def settle(params: Params) -> None:
         params.catIds = _distinct(params, "catIds")
     if numbers(params, "maxDets").min() < 0:
         raise InputError(f"params.maxDets is {show(params.maxDets)}. Give caps such as [1, 10, 100].")
-    params.maxDets = sorted(params.maxDets)
+    params.maxDets = sorted(as_python(params.maxDets))
+    for name, row in [("iouThrs", ()), ("recThrs", ()), ("areaRng", (2,))]:
+        if type(getattr(params, name)) not in (list, tuple, np.ndarray):  # such as a tensor or a series
+            setattr(params, name, numbers(params, name, row))
 
 
 def _distinct(params: Params, name: str) -> list[Any]:
     ids = getattr(params, name)
     with suppress(TypeError, ValueError):
-        listed = np.ravel(list(ids) if isinstance(ids, Set) else ids).tolist()
+        listed = as_array(list(ids) if isinstance(ids, Set) else ids).ravel().tolist()
         if all(isinstance(id_, int | float | str) for id_ in listed[:1]):
             # Not np.unique, whose first call takes longer than a small evaluation.
             return list(np.array(sorted(set(listed))))
@@ -81,8 +85,9 @@ def numbers(params: Params, name: str, row: tuple[int, ...] = ()) -> Any:
     """A setting as an array of one or more rows of that shape."""
     value = getattr(params, name)
     try:
-        array = np.asarray(value, float)
-    except (TypeError, ValueError):
+        given = as_array(value)
+        array = np.empty(0) if given.dtype.kind in "SU" else given.astype(float)
+    except NOT_NUMBERS:
         array = np.empty(0)
     if not array.ndim or not array.size or array.shape[1:] != row or np.isnan(array).any():
         wanted = "[low, high] pairs" if row else "numbers"

@@ -43,7 +43,11 @@ def complete(results: list[Annotation], name: str) -> str | None:
         found = show(results[row][key]) if key in results[row] else "missing"
         cause = f'"{key}" is {found}, which gives no area. Write it as the COCO results format does.'
         raise Origin(name).error(row, cause)
-    if str(getattr(results[0]["area"], "dtype", "")).endswith("float16"):
+    area_type = str(getattr(results[0]["area"], "dtype", ""))
+    if key == "bbox" and area_type.endswith(("int8", "int16", "int32")):  # whose products wrap around
+        for result in results:
+            result["area"] = float(result["bbox"][2]) * float(result["bbox"][3])
+    elif area_type.endswith("float16"):
         _refuse_overflow(results, name)
     return key
 

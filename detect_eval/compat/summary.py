@@ -23,7 +23,7 @@ class Statistic(NamedTuple):
         levels = slice(None) if self.iou is None else np.asarray(params.iouThrs) == self.iou
         parts = [
             column(self.array, at)[..., size][levels]
-            for size, label in enumerate(params.areaRngLbl)
+            for size, label in enumerate(params.areaRngLbl[: len(params.areaRng)])
             for at, cap in enumerate(params.maxDets)
             if label == self.size and cap == self.cap
         ]

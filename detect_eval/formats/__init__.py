@@ -105,10 +105,10 @@ def _read(source: Source, name: str, options: Options, stated: frozenset[str], t
 
 
 def _for_task(dataset: Dataset, task: str | None) -> Dataset:
-    if (
-        task is None
-        or dataset.read_again is None
-        or GEOMETRY[task] == GEOMETRY[dataset.reading.task or "bbox"]
-    ):
+    if dataset.read_again is None:
+        from detect_eval.formats.edited import checked
+
+        return checked(dataset)
+    if task is None or GEOMETRY[task] == GEOMETRY[dataset.reading.task or "bbox"]:
         return dataset
     return dataset.read_again(task=task)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.arrays import NOT_NUMBERS, as_array, as_floats
 from detect_eval.dataset import LARGEST_COORDINATE, Floats, Shapes
 from detect_eval.errors import show
 from detect_eval.formats.columns import NUMBER, RAGGED, Layout, Records
@@ -110,8 +111,8 @@ def _rle(records: Records, row: int, value: Mapping[str, Any]) -> tuple[bytes, l
 
 def _whole_numbers(value: Any) -> NDArray[np.int64] | None:
     try:
-        numbers = np.array(value, dtype=float)
-    except (TypeError, ValueError, OverflowError):
+        numbers = as_floats(value)
+    except NOT_NUMBERS:
         return None
     return (
         numbers.astype(np.int64)
@@ -166,7 +167,7 @@ def _is_nested(value: Any) -> bool:
 
 
 def _raveled(value: Any) -> list[Any]:
-    numbers: list[Any] = np.ravel(value).tolist()
+    numbers: list[Any] = as_array(value).ravel().tolist()
     return numbers
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.arrays import as_python
 from detect_eval.dataset import Flags, Floats, Origin, Rows
 from detect_eval.errors import InputError, show
 from detect_eval.formats.numerals import number_in
@@ -217,8 +218,7 @@ class Records:
 
 
 def _as_numbers(value: Any, length: int) -> float | list[float] | None:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
+    value = as_python(value)
     if not length:
         return _as_number(value)
     if not isinstance(value, list | tuple) or len(value) != length:
@@ -241,7 +241,8 @@ def _as_number(value: Any) -> float | None:
 
 
 def as_flag(value: Any, otherwise: float | None = None) -> float | None:
-    if isinstance(value, Real | np.bool_) and value in (0, 1):
+    value = as_python(value)
+    if isinstance(value, Real) and value in (0, 1):
         return float(value)
     number = _FLAG_WORDS.get(value.strip().lower()) if isinstance(value, str) else None
     number = _as_number(value) if number is None else number

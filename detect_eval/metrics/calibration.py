@@ -32,7 +32,7 @@ class Calibration:
 def calibrate(outcomes: Outcomes, bins: int, score: float | None, label: int | None) -> Calibration:
     if isinstance(bins, bool) or not isinstance(bins, Integral) or not 1 <= bins <= MOST_BINS:
         raise InputError(f"bins must be a whole number from 1 to {MOST_BINS}, not {show(bins)}.")
-    predictions, true = outcomes.predictions, outcomes.true
+    predictions, true, bins = outcomes.predictions, outcomes.true, int(bins)
     _require_probabilities(outcomes)
     chosen = (true | outcomes.false) & shown(outcomes, score, label)
     edges = np.arange(bins + 1) / bins

@@ -1,12 +1,13 @@
 """TP, FP, FN and TN at one IoU and score threshold, and the rates that follow from them."""
 
 from dataclasses import dataclass
-from math import isfinite, nan
+from math import nan
 from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from detect_eval.arrays import as_python
 from detect_eval.dataset import Flags, Floats
 from detect_eval.errors import InputError, show
 from detect_eval.matching import Outcomes
@@ -17,7 +18,7 @@ from detect_eval.table import Table
 
 def f_score(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike, beta: float) -> Floats:
     """(1 + b²) TP / ((1 + b²) TP + b² FN + FP), which is 0 when there are errors but no TP."""
-    if isinstance(beta, bool) or not isinstance(beta, Real) or not (isfinite(beta) and 1e-100 < beta < 1e100):
+    if isinstance(beta, bool) or not isinstance(beta, Real) or not 1e-100 < as_python(beta) < 1e100:
         raise InputError(f"beta must be a positive number, such as 1 or 2, not {show(beta)}.")
     weight = float(beta) ** 2
     weighted_hits = np.multiply(tp, 1 + weight)

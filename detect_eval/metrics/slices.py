@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.arrays import as_python
 from detect_eval.dataset import Dataset, Id, Images
 from detect_eval.errors import InputError, plural, show, show_some
 from detect_eval.grouping import group_rows
@@ -34,7 +35,7 @@ class Subset:
         return replace(self, conditions=(*self.conditions, condition))
 
     def of_size(self, size: Sequence[float]) -> "Subset":
-        bounds = list(size) if isinstance(size, Iterable) else []
+        bounds = _several(size)
         numbers = len(bounds) == 2 and all(isinstance(bound, Real) for bound in bounds)
         if not (numbers and 0 <= bounds[0] <= bounds[1]):
             raise InputError(
@@ -120,6 +121,7 @@ def value_text(value: object) -> str:
 
 
 def _several(values: Any) -> list[Any]:
+    values = as_python(values)
     return (
         list(values) if isinstance(values, Iterable) and not isinstance(values, str | Mapping) else [values]
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from detect_eval.arrays import NOT_NUMBERS, as_floats
 from detect_eval.dataset import LARGEST_COORDINATE, TO_XYWH, Dataset, Floats, Rows
 from detect_eval.errors import InputError, choose
 from detect_eval.grouping import Groups, group_rows
@@ -39,8 +40,8 @@ def iou(boxes_a: ArrayLike, boxes_b: ArrayLike, box_format: str = "xyxy") -> Flo
 
 def _box_array(boxes: ArrayLike, parameter: str) -> Floats:
     try:
-        array = np.asarray(boxes, dtype=np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
+        array = as_floats(boxes)
+    except NOT_NUMBERS as error:
         raise InputError(f"{parameter} must be numbers of shape (N, 4): {error}") from None
     if array.shape not in [(0,), (4,)] and array.shape[1:] != (4,):
         raise InputError(f"{parameter} must have shape (N, 4), not {array.shape}.")

@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from detect_eval.arrays import NOT_NUMBERS, as_floats
 from detect_eval.dataset import Dataset, Floats, Rows
 from detect_eval.errors import InputError, show
 from detect_eval.kernels import keypoints as kernel
@@ -43,12 +44,12 @@ def _valid_sigmas(sigmas: ArrayLike | None, joints: int | None) -> Floats:
             "Give one for each keypoint with sigmas= (--sigmas 0.025,0.079,...)."
         )
     try:
-        values = np.array(COCO_SIGMAS if sigmas is None else sigmas, dtype=float)
-    except (TypeError, ValueError, OverflowError):
+        values = as_floats(COCO_SIGMAS if sigmas is None else sigmas)
+    except NOT_NUMBERS:
         values = np.array(np.nan)
     if (
         values.ndim != 1
-        or len(values) != (joints or len(values))
+        or len(values) != (joints or len(values) or 1)
         or not ((values > 1e-100) & (values < 1e100)).all()
     ):
         wanted = joints or "a list of"

@@ -1,4 +1,4 @@
-"""Tensors of any type and device as numpy arrays, without importing their library."""
+"""One key's arrays or tensors, of all images of a batch at once."""
 
 import sys
 from collections.abc import Sequence
@@ -8,22 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-
-def is_tensor(value: object) -> bool:
-    return hasattr(value, "detach")
-
-
-def as_array(value: Any) -> NDArray[Any]:
-    """May share the value's memory."""
-    if is_tensor(value):
-        value = value.detach().cpu()
-        try:
-            value = value.numpy()
-        except TypeError:  # numpy lacks bfloat16 and the 8-bit floats, all of which float32 holds exactly
-            value = value.float().numpy()
-    elif isinstance(value, list | tuple) and value and is_tensor(value[0]):
-        value = [as_array(row) for row in value]
-    return np.asarray(value)
+from detect_eval.arrays import as_array
 
 
 def length(value: Any) -> int | None:

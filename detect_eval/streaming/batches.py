@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from detect_eval import roles
+from detect_eval.arrays import as_python
 from detect_eval.dataset import Classes, Dataset, Id, ImageRecords, Images, Origin, Rows
 from detect_eval.errors import InputError, plural, show
 from detect_eval.formats.columns import factorized
 from detect_eval.ids import as_id, id_array, recoded
 from detect_eval.shapes import Masks, Polygons, Poses
-from detect_eval.streaming.arrays import as_array
 from detect_eval.streaming.columns import GEOMETRY_KEYS, Side, read_side
 from detect_eval.streaming.entries import Entry
 from detect_eval.streaming.settings import Settings
@@ -162,7 +162,7 @@ def _image_ids(predictions: Sequence[Entry], targets: Sequence[Entry], image_ids
         'predictions[{}]["image_id"]': [prediction.get("image_id") for prediction in predictions],
     }
     if image_ids is not None:
-        listed = _plain(image_ids)
+        listed = as_python(image_ids)
         listed = list(listed) if isinstance(listed, Iterable) and not isinstance(listed, str) else [listed]
         if len(listed) != len(targets):
             raise InputError(
@@ -187,17 +187,13 @@ def _image_ids(predictions: Sequence[Entry], targets: Sequence[Entry], image_ids
     return [ids[at] for at in range(len(ids))] or None
 
 
-def _plain(value: Any) -> Any:
-    return as_array(value).tolist() if hasattr(value, "shape") else value
-
-
 def _single_value(value: Any) -> Any:
     """numpy's scalars, and tensors without axes, as Python's."""
     return value.item() if getattr(value, "shape", None) == () else value
 
 
 def _single_id(value: Any) -> Id | None:
-    value = _plain(value)
+    value = as_python(value)
     if isinstance(value, list | tuple) and len(value) == 1:
         value = value[0]
     return value if type(value) is int else as_id(value)
@@ -228,7 +224,7 @@ def _record(prediction: Entry, target: Entry, at: int, settings: Settings) -> di
 
 
 def _class_list(value: Any, at: int, key: str) -> list[Id | None]:
-    listed = _plain(value)
+    listed = as_python(value)
     if not isinstance(listed, list | tuple | set) or None in (ids := [_single_id(id_) for id_ in listed]):
         raise InputError(f'targets[{at}]["{key}"] must be a list of labels, not {show(value)}.')
     return ids

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.arrays import NOT_NUMBERS, as_array
 from detect_eval.dataset import LARGEST_COORDINATE, TO_XYWH, Flags, Floats, Role
 from detect_eval.errors import InputError, plural, show, show_some
-from detect_eval.streaming.arrays import as_array, concatenated, length, lengths
+from detect_eval.streaming.arrays import concatenated, length, lengths
 from detect_eval.streaming.entries import Converted, Entry
 from detect_eval.streaming.masks import encode_masks
 from detect_eval.streaming.settings import Settings
@@ -25,8 +26,6 @@ GEOMETRY_KEYS = {
 }
 SIDE_NAMES: dict[Role, str] = {"truth": "targets", "predictions": "predictions"}
 LARGEST_LABEL = 2**53  # as far as a float counts
-
-_UNREADABLE = (TypeError, ValueError, RuntimeError, OverflowError)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +108,7 @@ class _Reader:
         value, count = self.entries[at][key], self.counts[at]
         try:
             array = _as_numbers(as_array(value))
-        except _UNREADABLE:
+        except NOT_NUMBERS:
             return InputError(f"{self._place(at, key)} must be an array of numbers, not {show(value)}.")
         allowed = [(count, *shape) for shape in shapes]
         if array.shape in allowed or (not count and not array.size):
@@ -136,7 +135,7 @@ class _Reader:
                     raise error
         if not self.rows:
             return np.empty((0, *shapes[0]))
-        with suppress(*_UNREADABLE):
+        with suppress(*NOT_NUMBERS):
             column = _as_numbers(concatenated(list(compress(values, self.counts))))
             if column.shape[1:] in shapes:
                 return column
@@ -209,7 +208,7 @@ class _Reader:
                 encoded += encode_masks(entry["masks"], place, getattr(entry, "letterboxed_from", None))
             except InputError:
                 raise
-            except _UNREADABLE as error:
+            except NOT_NUMBERS as error:
                 raise InputError(f"{place} must be an array of shape (N, height, width): {error}") from None
         sizes = np.array([size for _, *size in encoded], np.int64).reshape(-1, 2)
         return np.array([text for text, _, _ in encoded], object), sizes

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
+from detect_eval.arrays import as_array
 from detect_eval.errors import InputError
-from detect_eval.streaming.arrays import as_array
 
 Entry: TypeAlias = Mapping[str, Any]
 

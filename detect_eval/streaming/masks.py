@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.arrays import as_array, is_tensor
 from detect_eval.errors import InputError
-from detect_eval.streaming.arrays import as_array, is_tensor
 
 Encoded = tuple[bytes, int, int]
 """The text, the height and the width."""

@@ -9,7 +9,7 @@ import pytest
 STRESS = Path(__file__).parents[2] / "scripts" / "stress"
 
 
-@pytest.mark.parametrize(("script", "cases"), [("fuzz_parsers.py", 60)])
+@pytest.mark.parametrize(("script", "cases"), [("fuzz_parsers.py", 60), ("fuzz_arrays.py", 60)])
 def test_every_outcome_is_a_result_or_an_input_error(script, cases):
     run = subprocess.run(
         [sys.executable, STRESS / script, f"--cases={cases}"], capture_output=True, text=True

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.arrays import as_python
 from detect_eval.dataset import Dataset, Images, Rows
 from detect_eval.errors import InputError, show, show_some
 from detect_eval.formats.cells import LONGEST_IMAGE_SIDE, image_sizes, named_images
@@ -105,8 +106,8 @@ def _stated_sizes(option: Any) -> Images:
         content = [(None, content)]
     known: dict[str, tuple[float, float]] = {}
     for name, size in content:
-        pair = [size.get("width"), size.get("height")] if isinstance(size, Mapping) else size
-        is_pair = isinstance(pair, list | tuple | np.ndarray) and len(pair) == 2
+        pair = [size.get("width"), size.get("height")] if isinstance(size, Mapping) else as_python(size)
+        is_pair = isinstance(pair, list | tuple) and len(pair) == 2
         width, height = image_sizes(list(pair))[0] if is_pair else (np.nan, np.nan)
         if as_id(name) is None or np.isnan(width):
             raise InputError(

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from detect_eval.arrays import as_python
 from detect_eval.dataset import Id
 from detect_eval.errors import InputError, show
 from detect_eval.formats.cells import is_garbled
@@ -43,7 +44,7 @@ def load_yaml(path: Path) -> Any:
 def content_of(option: Any) -> tuple[Any, bool]:
     """An option's value, from its file if it is a path, and whether that is a list of lines of text."""
     if not isinstance(option, str | os.PathLike):
-        return option, False
+        return as_python(option), False
     path = Path(option)
     if suffix_of(path.name) == ".json":
         return parse_json(read_bytes(path), str(path)), False

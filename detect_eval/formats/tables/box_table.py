@@ -121,7 +121,7 @@ def read_table(
     try:
         extras = {key: flags(cells[key], origin, key) for key in ("crowd", "ignore") if key in cells}
         if "area" in cells:
-            areas = np.where(_is_blank(cells["area"]), np.nan, cells["area"]).tolist()
+            areas = np.where(_is_blank(cells["area"]), np.nan, cells["area"].astype(object)).tolist()
             extras["stated_area"] = parse_numbers(
                 areas, lambda row, why: origin.error(row, f"the area {why}")
             )

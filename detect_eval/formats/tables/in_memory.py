@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.arrays import as_array, as_python
 from detect_eval.dataset import Dataset, Origin
 from detect_eval.errors import InputError, show
 from detect_eval.formats.options import Options
@@ -48,6 +49,7 @@ def read(source: Any, name: str, options: Options) -> Dataset:
 
     def column(index: int) -> Cells:
         cells = _cells(source[keys[index]])
+        cells = cells.astype(object) if cells.dtype.names else cells  # such as boxes with named sides
         lengths.add(len(cells) if cells.ndim else -1)
         if len(lengths) > 1 or not cells.ndim:
             raise InputError(
@@ -66,14 +68,14 @@ def read(source: Any, name: str, options: Options) -> Dataset:
 
 
 def _cells(values: Any) -> Cells:
-    values = values.detach().cpu() if hasattr(values, "detach") else values
     if not isinstance(values, list | tuple):
-        return np.asarray(values)
+        array = as_array(values)
+        return array.astype(float) if array.dtype == np.float16 else array  # in which limits overflow
     # As objects, since numpy would turn mixed ids into text and round huge ones.
     if values and all(
         isinstance(row, list | tuple | np.ndarray) and len(row) == len(values[0]) for row in values
     ):
-        return np.array(values, object)
+        return np.array([as_python(row) for row in values], object)
     return np.fromiter(values, object, len(values))
 
 

@@ -17,6 +17,7 @@ LONGEST_SIDE = 16_384
 
 def as_pixels(image: NDArray[Any]) -> Pixels:
     """Grey becomes colour and alpha is dropped, as in a detector's loader. May return the array itself."""
+    image = np.asarray(image)  # without a subclass's own arithmetic
     channels = image.shape[2] if image.ndim == 3 else 1
     if image.ndim not in (2, 3) or channels > 4 or not image.size or image.dtype.kind not in "buif":
         raise InputError(
@@ -33,7 +34,8 @@ def _eight_bits(image: NDArray[Any]) -> NDArray[np.uint8]:
     """Values on a usual scale keep their brightness. Others, such as 12 bits in 16, are stretched."""
     if image.dtype == np.uint8:
         return image
-    values = image.astype(np.float32)
+    with np.errstate(over="ignore"):  # what single precision cannot hold is drawn as infinite
+        values = image.astype(np.float32)
     finite = np.isfinite(values)
     low, high = values.min(where=finite, initial=np.inf), values.max(where=finite, initial=-np.inf)
     if low >= 0 and high <= 255 and image.dtype != np.uint16:

@@ -1,0 +1,50 @@
+"""Users' arrays, tensors and series as plain numpy arrays, without importing their libraries."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+NOT_NUMBERS = (TypeError, ValueError, OverflowError, RuntimeError)
+"""What converting the wrong thing raises, in one library or another."""
+
+
+def is_tensor(value: object) -> bool:
+    return hasattr(value, "detach")
+
+
+def is_masked(value: object) -> bool:
+    """Whether it is a masked array that hides any of its entries."""
+    # As bytes, since a structured array has a flag for each field.
+    return isinstance(value, np.ndarray) and hasattr(value, "mask") and b"\1" in value.mask.tobytes()
+
+
+def as_array(value: Any) -> NDArray[Any]:
+    """May share the value's memory.
+
+    numpy would take the number under a mask, and a number from a complex one or a time. Such entries become
+    None or Python's objects, which do not pass for numbers.
+    """
+    if is_tensor(value):
+        value = value.detach().cpu()
+        try:
+            value = value.numpy()
+        except TypeError:  # numpy lacks bfloat16 and the 8-bit floats, all of which float32 holds exactly
+            value = value.float().numpy()
+    elif isinstance(value, list | tuple) and value and hasattr(value[0], "shape"):
+        value = [as_array(row) for row in value]
+    elif is_masked(value):
+        names = value.dtype.names
+        return np.array(value.tolist(), [(name, object) for name in names] if names else object)
+    array = np.asarray(value)
+    return array.astype(object) if array.dtype.kind in "cmM" else array
+
+
+def as_floats(value: Any) -> NDArray[np.float64]:
+    """A new array, with NaN for what is masked. Raises one of NOT_NUMBERS."""
+    return as_array(value).astype(float, order="C")
+
+
+def as_python(value: Any) -> Any:
+    """An array as lists, one without axes as its value, and anything else as it is."""
+    return as_array(value).tolist() if hasattr(value, "shape") else value
