@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval import memory
 from detect_eval.dataset import Floats, Rows
 from detect_eval.kernels import sorting
 from detect_eval.threads import map_groups
@@ -41,8 +42,7 @@ class Groups:
 
 def group_rows(group_of: Rows, groups: int, rows: Rows | None = None) -> Groups:
     """Arrange `rows` (by default all, in order) by group_of[row], which lies from 0 to before `groups`."""
-    if rows is None:
-        rows = np.arange(len(group_of), dtype=np.int32)
-    grouped = Groups(np.empty(len(rows), np.int32), np.zeros(groups + 1, np.int64))
-    sorting.group_rows(rows, group_of, grouped.starts, grouped.rows)
+    count = len(group_of if rows is None else rows)
+    grouped = Groups(memory.empty(count, np.int32), np.zeros(groups + 1, np.int64))
+    sorting.group_rows(group_of, grouped.starts, grouped.rows, rows)
     return grouped

@@ -150,6 +150,7 @@ def map_groups(work: Callable[[int, int], Result], starts: NDArray[np.integer[An
     groups, rows = len(starts) - 1, int(starts[-1])
     if rows <= ROWS_PER_TASK:
         return [work(0, groups)]
-    inner = np.searchsorted(starts, np.arange(ROWS_PER_TASK, rows, ROWS_PER_TASK))
+    step = min(max(rows // 12, ROWS_PER_TASK // 4), ROWS_PER_TASK)  # few tasks would leave threads idle
+    inner = np.searchsorted(starts, np.arange(step, rows, step))
     cuts = sorted({0, *inner.tolist(), groups})
     return list(map_in_order(lambda span: work(*span), pairwise(cuts)))

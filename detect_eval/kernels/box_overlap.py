@@ -24,6 +24,16 @@ def _iou(box: Box, other: Box, other_is_crowd: cython.bint) -> cython.double:
     return shared / union if union > 0 else 0
 
 
+def box_areas(boxes: cython.const[cython.double][:, :], area: cython.double[::1]) -> None:
+    """0 where a side is negative, and NaN where it is unknown."""
+    row: Index
+    with cython.nogil:
+        for row in range(boxes.shape[0]):
+            width: cython.double = boxes[row, 2]
+            height: cython.double = boxes[row, 3]
+            area[row] = (0 if width < 0 else width) * (0 if height < 0 else height)
+
+
 def pairwise_iou(
     boxes: cython.const[cython.double][:, ::1],
     others: cython.const[cython.double][:, ::1],

@@ -10,24 +10,26 @@ Rows = cython.typedef(cython.pointer[int32_t])
 
 
 def group_rows(
-    rows: cython.const[int32_t][::1],
     group_of: cython.const[int32_t][::1],
     starts: int64_t[::1],
     grouped: int32_t[::1],
+    rows: cython.const[int32_t][::1] = None,
 ) -> None:
-    """Counting sort of `rows` into `grouped`. `starts` (groups + 1, zeroed) receives the boundaries."""
+    """Counting sort of `rows` (None for all). `starts` (groups + 1, zeroed) receives the boundaries."""
+    takes_all: cython.bint = rows is None
     at: Index
     group: Index
     with cython.nogil:
-        for at in range(rows.shape[0]):
-            starts[group_of[rows[at]] + 1] += 1
+        for at in range(grouped.shape[0]):
+            starts[group_of[at if takes_all else rows[at]] + 1] += 1
         # Until the rows are placed, starts[group + 1] is the group's next free place.
         total: int64_t = 0
         for group in range(1, starts.shape[0]):
             starts[group], total = total, total + starts[group]
-        for at in range(rows.shape[0]):
-            group = group_of[rows[at]] + 1
-            grouped[starts[group]] = rows[at]
+        for at in range(grouped.shape[0]):
+            row: int32_t = at if takes_all else rows[at]
+            group = group_of[row] + 1
+            grouped[starts[group]] = row
             starts[group] += 1
 
 
