@@ -4,8 +4,10 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
-from detect_eval.dataset import Role
+from detect_eval.cases import among, distinct
+from detect_eval.dataset import Dataset, Flags, Role
 from detect_eval.errors import plural, show, show_some
 from detect_eval.formats.geometry import look_normalized, misfits, only_fit
 from detect_eval.formats.options import flag
@@ -32,16 +34,17 @@ def _cap_cut_predictions(outcomes: Outcomes, protocol: Protocol) -> str | None:
     first_cut = outcomes.ranking.rank == cap
     if not first_cut.any():
         return None
-    classes, scope = np.int64(len(truth.classes)), protocol.cap_scope
-    truth_group, group = (
-        side.image * classes * ("image" in scope) + side.label * ("class" in scope)
-        for side in (truth, predictions)
-    )
-    groups, objects = np.unique(truth_group[outcomes.counted], return_counts=True)
-    cut = np.intersect1d(groups[objects > cap], group[first_cut])
+    classes, scope = len(truth.classes), protocol.cap_scope
+
+    def group(side: Dataset, rows: Flags) -> NDArray[np.int64]:
+        image, label = side.image[rows].astype(np.int64), side.label[rows]
+        return image * classes * ("image" in scope) + label * ("class" in scope)
+
+    groups, objects = np.unique(group(truth, outcomes.counted), return_counts=True)
+    cut = groups[(objects > cap) & among(groups, distinct(group(predictions, first_cut)))]
     if not len(cut):
         return None
-    where = plural(len(cut), "class") if scope == "class" else plural(len(np.unique(cut // classes)), "image")
+    where = plural(len(cut), "class") if scope == "class" else plural(len(distinct(cut // classes)), "image")
     return (
         f"The cap ({protocol.cap_text}) cut some off in {where} with more objects than that "
         f"(up to {objects.max()}), which limits recall. Raise max_dets (--max-dets)."

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.cases import among, cases, distinct
 from detect_eval.dataset import Dataset, Flags, Floats, Rows
 from detect_eval.errors import InputError
 from detect_eval.formats import class_lists
 from detect_eval.protocols import Protocol
 from detect_eval.shapes import Poses
+from detect_eval.threads import map_rows
 
 ABSENT_CLASSES, PRESENT_CLASSES, PARTLY_LABELLED_CLASSES = class_lists.KEYS
 
@@ -27,7 +29,7 @@ class Roles:
     can_be_false: Flags
     """For each prediction: whether it is a false positive when it matches nothing."""
     complete_cases: NDArray[np.int64] | None
-    """Sorted image * classes + class, where an image is fully labelled for a class. None if all are."""
+    """Where an image is fully labelled for a class. None if all are."""
 
     @classmethod
     def under(cls, protocol: Protocol, truth: Dataset, predictions: Dataset) -> "Roles":
@@ -43,7 +45,9 @@ class Roles:
             None if protocol.verified_labels == "unused" else _complete_cases(protocol, truth[~is_dropped])
         )
         if complete is not None:
-            can_be_false &= np.isin(_cases(predictions), complete)
+            can_be_false &= np.concatenate(
+                map_rows(lambda rows: among(cases(predictions, rows), complete), len(predictions))
+            )
         unlabelled = ~truth.shapes.is_labelled if isinstance(truth.shapes, Poses) else none
         return cls(
             counts=~(crowds_as("region", "difficult") | flagged | unlabelled | is_dropped),
@@ -57,10 +61,6 @@ class Roles:
     def without_dropped(self, prediction: Rows, candidate: Rows, iou: Floats) -> tuple[Rows, Rows, Floats]:
         kept = ~self.is_dropped.take(candidate)
         return (prediction, candidate, iou) if kept.all() else (prediction[kept], candidate[kept], iou[kept])
-
-
-def _cases(side: Dataset) -> NDArray[np.int64]:
-    return side.image.astype(np.int64) * len(side.classes) + side.label
 
 
 def has_verified_labels(truth: Dataset) -> bool:
@@ -81,13 +81,13 @@ def _complete_cases(protocol: Protocol, truth: Dataset) -> NDArray[np.int64] | N
 
     def listed(key: str) -> NDArray[np.int64]:
         # A class that neither side has cannot affect any number.
-        cases = [
+        found = [
             image * classes + label_of[id_]
             for image, own in enumerate(lists)
             for id_ in own.get(key, ())
             if id_ in label_of
         ]
-        return np.array(cases, np.int64)
+        return np.array(found, np.int64)
 
-    checked = [_cases(truth), listed(ABSENT_CLASSES), listed(PRESENT_CLASSES)]
-    return np.setdiff1d(np.concatenate(checked), listed(PARTLY_LABELLED_CLASSES))
+    checked = distinct(np.concatenate([cases(truth), listed(ABSENT_CLASSES), listed(PRESENT_CLASSES)]))
+    return checked[~among(checked, distinct(listed(PARTLY_LABELLED_CLASSES)))]

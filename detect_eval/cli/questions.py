@@ -10,6 +10,7 @@ from detect_eval.cli.terminal import print_json, print_table
 from detect_eval.errors import InputError, show
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.counts import Counts
+from detect_eval.metrics.operating_points import score_text
 from detect_eval.output import printable
 from detect_eval.summary import overlap_name
 from detect_eval.table import Table
@@ -63,12 +64,14 @@ class Thresholds:
         best = result.best_threshold(iou=iou, label=label)
         return cls(iou, best.score if best.reached else None, True)
 
-    def text(self, task: str) -> str:
-        overlap = f"{overlap_name(task)} {self.iou:g}"
+    def text(self, result: Evaluation) -> str:
+        overlap = f"{overlap_name(result.task)} {self.iou:g}"
         if self.score is None:
             return f"{overlap} and any score"
-        origin = " (the best F1 on this data)" if self.score_is_best_f1 else ""
-        return f"{overlap} and score {self.score} or more{origin}"
+        if not self.score_is_best_f1:
+            return f"{overlap} and score {score_text(self.score)} or more"
+        score = score_text(self.score, result.predictions)
+        return f"{overlap} and score {score} or more (the best F1 on this data)"
 
 
 def with_rates(counts: Counts, beta: float) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from detect_eval.output import plain, printable
 from detect_eval.progress import Advance
-from detect_eval.summary import rate_text
+from detect_eval.table import aligned
 
 JSON_FORMAT = 1
 
@@ -22,25 +22,7 @@ def print_error(message: str) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Text on the left, numbers on the right. No cell is ever cut to fit the window."""
-    from rich.cells import cell_len
-
-    body = [list(row) for row in rows]
-    is_text = [all(isinstance(row[at], str) for row in body) for at in range(len(header))]
-    lines = [[_cell(value) for value in row] for row in [header, *body]]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        gaps = [" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True)]
-        cells = [
-            text + gap if left else gap + text for text, gap, left in zip(line, gaps, is_text, strict=True)
-        ]
-        print("  ".join(cells).rstrip())
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return rate_text(value)
-    return "" if value is None else f"{value:,}" if isinstance(value, int) else printable(value)
+    print(aligned(header, rows))
 
 
 @contextmanager

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.cases import distinct
 from detect_eval.comparison.bootstrap import mean_and_variance
 from detect_eval.comparison.student import critical_t, two_sided_p
 from detect_eval.comparison.units import Units
 from detect_eval.comparison.weighted import POOLED, WeightedMetrics
 from detect_eval.dataset import Flags, Floats
 from detect_eval.metrics.arithmetic import mean_of_defined, ratio
-from detect_eval.metrics.selection import distinct
 
 ROUNDING = 1e-12
 FEWEST_UNITS = 5

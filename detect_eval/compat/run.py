@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.cases import distinct
 from detect_eval.compat.image_records import Record, match_values, unpack_lanes
 from detect_eval.compat.params import SIZE_LABELS, Params, class_axis, numbers, snapshot
 from detect_eval.compat.selection import described, select
@@ -29,7 +30,7 @@ class _Cells:
 
     @classmethod
     def of(cls, dataset: Dataset, rows: Rows) -> "_Cells":
-        cell = dataset.label[rows].astype(np.int64) * len(dataset.images) + dataset.image[rows]
+        cell = _cell_of(dataset)[rows]
         order = np.argsort(cell, kind="stable")
         return cls(rows[order], cell[order])
 
@@ -109,7 +110,7 @@ class Run:
 
         images, categories = self.params.imgIds, class_axis(self.params)
         matrices: dict[tuple[Any, Any], Any] = {key: [] for key in product(images, categories)}
-        cells = np.unique(predictions.cell)
+        cells = distinct(predictions.cell)
         for cell, span in zip(cells.tolist(), predictions.spans(cells), strict=True):
             if width[span.start]:
                 label, image = divmod(cell, len(images))
@@ -122,9 +123,7 @@ class Run:
         params, (objects, predictions) = self.params, self._cells
         images, categories, ranges = params.imgIds, class_axis(params), params.areaRng
         # Predictions past the cap count here: a cap of 0 leaves records without any.
-        cells = np.union1d(
-            objects.cell, self.predictions.label.astype(np.int64) * len(images) + self.predictions.image
-        )
+        cells = distinct(np.concatenate([objects.cell, _cell_of(self.predictions)]))
         labels, places = (part.tolist() for part in np.divmod(cells, max(len(images), 1)))
         layout = list(zip(labels, places, objects.spans(cells), predictions.spans(cells), strict=True))
         ids, scores = (
@@ -174,6 +173,10 @@ class Run:
             object_matches[own[level], object_place[target]] = values[prediction]
         object_ids = _ids(truth)[objects.rows].tolist()
         return object_ids, left_out[objects.rows].astype(int), object_matches, matches, ignored
+
+
+def _cell_of(dataset: Dataset) -> NDArray[np.int64]:
+    return dataset.label.astype(np.int64) * len(dataset.images) + dataset.image
 
 
 def _ids(dataset: Dataset) -> NDArray[Any]:

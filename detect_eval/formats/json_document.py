@@ -1,6 +1,7 @@
 """Walks the top level of a JSON document and reads the wanted arrays of objects. It knows nothing of COCO."""
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
@@ -13,11 +14,14 @@ from detect_eval.kernels.json_scan import PADDING, skip_value
 
 WINDOW_BYTES = 1 << 12
 
+_NOT_SPACE = re.compile(rb"[^ \t\r\n]")
+
 
 class _Cursor:
     def __init__(self, source: JsonSource) -> None:
         self.source = source
         self.at = source.start
+        self.window, self.window_start = bytearray(PADDING), 0
         self.checkpoint("")
 
     def checkpoint(self, context: str) -> None:
@@ -29,12 +33,21 @@ class _Cursor:
 
     def peek(self) -> bytes:
         """The next byte that is not white space, or nothing at the end."""
-        while window := self.source.read(self.at, WINDOW_BYTES):
-            rest = window.lstrip(b" \t\r\n")
-            self.at += len(window) - len(rest)
-            if rest:
-                return rest[:1]
-        return b""
+        while not (found := _NOT_SPACE.search(self.window, self.at - self.window_start, self._length)):
+            self.at = max(self.at, self.window_start + self._length)
+            if not self._read(WINDOW_BYTES):
+                return b""
+        self.at = self.window_start + found.start()
+        return bytes(found[0])
+
+    @property
+    def _length(self) -> int:
+        return len(self.window) - PADDING
+
+    def _read(self, size: int) -> int:
+        self.window, self.window_start = bytearray(size + PADDING), self.at
+        del self.window[self.source.fill(self.window, self.at) + PADDING :]
+        return self._length
 
     def accept(self, mark: bytes) -> bool:
         found = self.peek() == mark
@@ -47,19 +60,16 @@ class _Cursor:
 
     def skip_value(self) -> bytearray:
         self.peek()
-        size = WINDOW_BYTES
+        size, is_last = WINDOW_BYTES, False
         while True:
-            window = bytearray(size + PADDING)
-            length = self.source.fill(window, self.at)
-            end = skip_value(window, 0)
-            if length < size or max(end, ~end) + LONGEST_WORD < length:
+            end = skip_value(self.window, start := self.at - self.window_start)
+            if is_last or max(end, ~end) + LONGEST_WORD < self._length:
                 break
-            size *= 4
-        self.at += max(end, ~end)
+            is_last, size = self._read(size) < size, 4 * size
+        self.at = self.window_start + max(end, ~end)
         if end < 0:
             raise self.error()
-        del window[end:]
-        return window
+        return self.window[start:end]
 
     def key(self) -> str:
         if self.peek() != b'"':

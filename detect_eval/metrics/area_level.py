@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from detect_eval.cases import among, cases
 from detect_eval.dataset import Floats, Images
 from detect_eval.errors import InputError, plural, show
 from detect_eval.matching import Matcher, Outcomes
@@ -11,7 +12,7 @@ from detect_eval.metrics import covered
 from detect_eval.metrics.arithmetic import ratio
 from detect_eval.metrics.covered import BACKGROUND, LEVELS, OBJECT
 from detect_eval.metrics.curves import ROCCurve, area_under
-from detect_eval.metrics.selection import among, cases, considered
+from detect_eval.metrics.selection import considered
 
 THRESHOLDS = LEVELS - 1  # level 0 is what no prediction covers
 _BY_TASK = {

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.cases import among, cases, distinct
 from detect_eval.dataset import Flags
 from detect_eval.grouping import group_rows
 from detect_eval.kernels.sorting import rank_in_class
@@ -12,7 +13,7 @@ from detect_eval.matching import Matcher, Outcomes
 from detect_eval.metrics import curves
 from detect_eval.metrics.counts import Counts
 from detect_eval.metrics.curves import PRCurve, ROCCurve, RunningCounts
-from detect_eval.metrics.selection import among, cases, considered, distinct, valid_score
+from detect_eval.metrics.selection import considered, valid_score
 
 
 def running_counts(matcher: Matcher, outcomes: Outcomes, label: int | None) -> RunningCounts:

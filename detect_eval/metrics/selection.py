@@ -4,9 +4,8 @@ from math import isnan
 from numbers import Real
 
 import numpy as np
-from numpy.typing import NDArray
 
-from detect_eval.dataset import Dataset, Flags, Indexer
+from detect_eval.dataset import Flags
 from detect_eval.errors import InputError, show
 from detect_eval.matching import Outcomes, Pairs
 
@@ -49,20 +48,3 @@ def considered(outcomes: Outcomes) -> Flags:
     is_considered = outcomes.true | outcomes.false
     is_considered[outcomes.pairs.prediction] = True
     return is_considered
-
-
-def distinct(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Ascending. Since numpy 2.3, np.unique hashes them, which takes many times as long for many."""
-    ordered = np.sort(numbers)
-    return ordered[np.diff(ordered, prepend=ordered[:1] - 1) > 0]
-
-
-def among(wanted: NDArray[np.int64], ascending: NDArray[np.int64]) -> Flags:
-    """For each wanted case, whether it is one of these."""
-    is_among: Flags = np.append(ascending, -1).take(np.searchsorted(ascending, wanted)) == wanted
-    return is_among
-
-
-def cases(boxes: Dataset, rows: Indexer) -> NDArray[np.int64]:
-    """A case is a class in an image, numbered image * classes + class."""
-    return boxes.image[rows].astype(np.int64) * len(boxes.classes) + boxes.label[rows]

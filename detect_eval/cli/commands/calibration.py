@@ -36,7 +36,7 @@ def run(
         print_answer(result, {"calibration": question | asdict(found)})
         return
     print_heading(
-        result, f"Calibration of {of_class(label)} at {at.text(result.task)}: ECE {rate_text(found.ece)}."
+        result, f"Calibration of {of_class(label)} at {at.text(result)}: ECE {rate_text(found.ece)}."
     )
     columns = found.edges[:-1], found.edges[1:], found.count, found.mean_score, found.precision
     rows = zip(*(column.tolist() for column in columns), strict=True)

@@ -32,7 +32,7 @@ def run(
     if as_json:
         print_answer(result, {"confusion": asdict(at) | {"labels": labels, "matrix": confusion.matrix}})
         return
-    print_heading(result, f"Confusion at {at.text(result.task)}.")
+    print_heading(result, f"Confusion at {at.text(result)}.")
     if len(labels) <= MOST_LABELS_IN_GRID:
         rows = ([label, *row] for label, row in zip(labels, confusion.matrix.tolist(), strict=True))
         print_table(["truth \\ predicted", *labels], rows)

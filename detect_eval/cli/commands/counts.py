@@ -40,7 +40,7 @@ def run(
     if as_json:
         print_answer(result, {"counts": asdict(at) | {"label": label, "beta": beta} | levels, **images})
         return
-    print_heading(result, f"Counts of {of_class(label)} at {at.text(result.task)}.")
+    print_heading(result, f"Counts of {of_class(label)} at {at.text(result)}.")
     cases: dict[str, dict[str, Any]] = {}
     for level, counts in levels.items():
         cases |= {level: counts, f"{level}: yes": counts["always_yes"], f"{level}: no": counts["always_no"]}

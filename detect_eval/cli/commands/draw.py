@@ -14,6 +14,7 @@ from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, plural, show, show_some
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.error_types import ERROR_TYPES
+from detect_eval.metrics.operating_points import score_text
 from detect_eval.output import printable
 
 if TYPE_CHECKING:
@@ -157,7 +158,8 @@ def _print_text(
         print_table(list(written.pictures[0]), (list(row.values()) for row in written.pictures[:MOST_LISTED]))
         print("..." if len(written.pictures) > MOST_LISTED else "")
     for name, scenes in models.items():
-        threshold = "any score" if scenes.score == -np.inf else f"score {scenes.score} or more"
+        score = score_text(scenes.score, *[scenes.predictions] * scenes.is_best)
+        threshold = "any score" if scenes.score == -np.inf else f"score {score} or more"
         origin = " (the best F1 on this data)" if scenes.is_best else ""
         print(printable(f"{name}: {scenes.settings[0]} protocol, {scenes.settings[1]}, {threshold}{origin}."))
     for notice in notices:

@@ -43,7 +43,7 @@ def run(
         )
         return
     print_heading(
-        result, f"Errors of {of_class(label)} at {at.text(result.task)}, where AP is {rate_text(errors.ap)}."
+        result, f"Errors of {of_class(label)} at {at.text(result)}, where AP is {rate_text(errors.ap)}."
     )
     rows = (row | {"meaning": MEANINGS[row["error"]]} for row in errors.table)
     print_rows({"error": "error", "count": "count", "cost": "AP cost", "meaning": "meaning"}, rows)

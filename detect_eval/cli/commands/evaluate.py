@@ -35,7 +35,7 @@ def run(
         counts = asdict(at) | {"beta": beta} | micro | {"macro": macro}
         print_answer(result, {"metrics": result.metrics, "per_class": per_class, "counts": counts})
         return
-    print(f"{result}\n\nCounts are at {at.text(result.task)}.\n")
+    print(f"{result}\n\nCounts are at {at.text(result)}.\n")
     rows = [row for row in per_class if row["objects"] or row["predictions"]]
     rows.append(micro | {"label": "all (micro)", "objects": micro["tp"] + micro["fn"]})
     rows.append(result.metrics | macro | {"label": "mean (macro)"})

@@ -57,5 +57,5 @@ def run(
         print_answer(result, {"thresholds": asdict(at) | {"beta": beta}, "files": files})
         return
     kept = "every prediction" if score is None else "the predictions at that score or more"
-    print_heading(result, f"Counts are at {at.text(result.task)}. The match table has {kept}.")
+    print_heading(result, f"Counts are at {at.text(result)}. The match table has {kept}.")
     print_rows({"file": "file", "rows": "rows"}, files)

@@ -34,7 +34,7 @@ def run(
         answer = {"label": label, "unit": unit, "boxes": boxes, "count": counted}
         print_answer(result, {"regression": asdict(at) | answer})
         return
-    print_heading(result, f"Regression of {of_class(label)} at {at.text(result.task)}.")
+    print_heading(result, f"Regression of {of_class(label)} at {at.text(result)}.")
     pairs, mean_iou = boxes.pop("pairs"), boxes.pop("mean_iou")
     print(f"{plural(pairs, 'matched pair')} with a mean IoU of {rate_text(mean_iou)}.\n")
     rows = [fit | {"name": f"{name.replace('_', ' ')} ({unit})"} for name, fit in boxes.items()]

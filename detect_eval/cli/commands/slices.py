@@ -50,7 +50,7 @@ def run(
     if as_json:
         print_answer(result, {"thresholds": asdict(at) | {"beta": beta}, "slices": rows})
         return
-    print_heading(result, f"Every slice is counted at {at.text(result.task)}.")
+    print_heading(result, f"Every slice is counted at {at.text(result)}.")
     columns = {name: name for name in ("slice", "images", "objects", "AP", "AP50")}
     columns |= {"log_average_miss_rate": "log-avg miss"} | count_columns(beta)
     print_rows(columns, (row | row["metrics"] | row["counts"] for row in rows))
