@@ -10,7 +10,6 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval import memory
 from detect_eval.arrays import NOT_NUMBERS, as_array
 from detect_eval.errors import InputError, plural, show
 from detect_eval.kernels.box_overlap import box_areas
@@ -303,7 +302,7 @@ class Dataset(_Columns):
     @cached_property
     def area(self) -> Floats:
         """What decides the size range: the stated area, else the box's (0 if a side is negative)."""
-        area = memory.empty(len(self), np.float64)
+        area = np.empty(len(self), np.float64)
         map_rows(lambda rows: box_areas(self.boxes[rows], area[rows]), len(self))
         if self.stated_area is not None:
             np.copyto(area, self.stated_area, where=~np.isnan(self.stated_area))

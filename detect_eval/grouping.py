@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval import memory
 from detect_eval.dataset import Floats, Rows
 from detect_eval.kernels import sorting
 from detect_eval.threads import map_groups
@@ -43,6 +42,6 @@ class Groups:
 def group_rows(group_of: Rows, groups: int, rows: Rows | None = None) -> Groups:
     """Arrange `rows` (by default all, in order) by group_of[row], which lies from 0 to before `groups`."""
     count = len(group_of if rows is None else rows)
-    grouped = Groups(memory.empty(count, np.int32), np.zeros(groups + 1, np.int64))
+    grouped = Groups(np.empty(count, np.int32), np.zeros(groups + 1, np.int64))
     sorting.group_rows(group_of, grouped.starts, grouped.rows, rows)
     return grouped

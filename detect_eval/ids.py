@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval import memory
 from detect_eval.arrays import is_masked
 from detect_eval.dataset import Id, Images, Rows
 from detect_eval.kernels.factorize import recode
@@ -86,7 +85,7 @@ def locate(wanted: NDArray[Any], known: NDArray[Any]) -> Rows:
 
 def recoded(codes: Rows, table: Rows) -> Rows:
     """table[codes]"""
-    new_codes = memory.empty(len(codes), np.int32)
+    new_codes = np.empty(len(codes), np.int32)
     recode(codes, table, new_codes)
     return new_codes
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval import memory
 from detect_eval.dataset import Dataset, Flags, Floats, Rows
 from detect_eval.errors import choose
 from detect_eval.kernels.assign import assign, lanes_in_range
@@ -168,8 +167,7 @@ class Matcher:
         preferred = counted if rules.next_best else np.where(roles.is_region, np.uint64(0), ~np.uint64(0))
         objects = counted, preferred, roles.is_shared.view(np.uint8), taken
         # Every prediction starts as a false positive, and most stay one.
-        verdicts = memory.empty((len(predictions), 2), np.uint64)
-        map_rows(lambda rows: verdicts[rows].fill(0), len(verdicts))
+        verdicts = np.zeros((len(predictions), 2), np.uint64)
         answerable = self.ranking.within_cap & roles.can_be_false
         _set_lanes(verdicts[:, 1], predictions.area, answerable, ranges, len(levels))
 

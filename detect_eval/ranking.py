@@ -4,7 +4,6 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from detect_eval import memory
 from detect_eval.dataset import Dataset, Flags, Rows
 from detect_eval.grouping import Groups, group_rows
 from detect_eval.kernels.sorting import rank_in_class
@@ -18,7 +17,7 @@ class Ranking:
     def __init__(self, predictions: Dataset, protocol: Protocol) -> None:
         self.predictions = predictions
         self.cap = protocol.max_dets[-1]
-        self.rank: Rows = memory.empty(len(predictions), np.int32)
+        self.rank: Rows = np.empty(len(predictions), np.int32)
         """Each prediction's place, from 0, among those that share its cap: by default its image and class."""
         by_image = group_rows(predictions.image, len(predictions.images))
         one_class = protocol.cap_scope == "image"

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.arrays import NOT_NUMBERS, as_array, as_floats
 from detect_eval.compat import mask as maskUtils
+from detect_eval.compat.result_arrays import ArrayResults
 from detect_eval.compat.results import Annotation, UnknownImageError, complete
 from detect_eval.compat.sources import (
     PlainResults,
@@ -142,20 +142,15 @@ class COCO:
 
         As in pycocotools, the dicts of a list are kept, not copied, and receive an id and an area.
         """
-        content: StoredFile | PlainResults | list[Annotation]
-        if isinstance(resFile, str | os.PathLike):
-            content = read_results(Path(resFile))
-            if not isinstance(content.document, Records):
-                raise InputError(f"{content.name} must hold a list of results. Give a data set to COCO().")
+        content = _held(self, resFile)
+        if isinstance(content, list):
+            _check_images(self, set(_values(content, "image_id", Origin("the results"))), "the results")
+            key = complete(content, "the results")
+        elif isinstance(content.document, Records):
             _check_images(self, content.document.coded_ids("image_id")[0].tolist(), content.name)
             key = content.measured_key
         else:
-            results = self.loadNumpyAnnotations(resFile) if isinstance(resFile, np.ndarray) else resFile
-            if not isinstance(results, list | tuple):
-                raise InputError(f"loadRes takes a path, a list of dicts or an array, not {show(resFile)}.")
-            content = list(results)
-            _check_images(self, set(_values(content, "image_id", Origin("the results"))), "the results")
-            key = complete(content, "the results")
+            raise InputError(f"{content.name} must hold a list of results. Give a data set to COCO().")
         truth = untouched_source(self)
         loaded = COCO()
         header = truth if isinstance(truth, StoredFile) else header_of(self.dataset)
@@ -164,26 +159,7 @@ class COCO:
 
     def loadNumpyAnnotations(self, data: Any) -> list[Annotation]:
         """Results from (N, 7) rows of image id, x, y, width, height, score and category id."""
-        data = as_array(data)
-        if data.shape[1:] != (7,):
-            columns = "image id, x, y, width, height, score and category id"
-            raise InputError(f"An array of results must be (N, 7), with {columns}, not {np.shape(data)}.")
-        if data.dtype.kind not in "iuf":
-            try:
-                data = as_floats(data)
-            except NOT_NUMBERS as error:
-                raise InputError(f"An array of results must hold numbers: {error}") from None
-        if not (is_finite := np.isfinite(data).all(axis=1)).all():
-            row = np.argmin(is_finite)
-            raise Origin("the results").error(
-                row, f"{data[row].tolist()} is not finite. Correct or remove it."
-            )
-        # Narrower floats keep their type, in which the area is then rounded.
-        rows = data if data.dtype in (np.float16, np.float32) else data.tolist()
-        return [
-            {"image_id": int(image), "bbox": box, "score": score, "category_id": int(category)}
-            for image, *box, score, category in rows
-        ]
+        return ArrayResults.of(data).dicts()
 
     def annToRLE(self, ann: Annotation) -> Any:
         """An annotation's polygons or run lengths as one compressed mask."""
@@ -212,6 +188,21 @@ _OWN_METHODS = dict(vars(COCO))
 def is_overridden(instance: Any, name: str, own: Mapping[str, Any] = _OWN_METHODS) -> bool:
     """Whether a subclass, or a patch on the class or the instance, has replaced a method."""
     return getattr(getattr(instance, name), "__func__", None) is not own[name]
+
+
+def _held(coco: COCO, results: Any) -> StoredFile | PlainResults | ArrayResults | list[Annotation]:
+    if isinstance(results, str | os.PathLike):
+        return read_results(Path(results))
+    if isinstance(results, np.ndarray):
+        if (
+            not is_overridden(coco, "loadNumpyAnnotations")
+            and (array := ArrayResults.of(results)).fits_columns
+        ):
+            return array
+        results = coco.loadNumpyAnnotations(results)
+    if not isinstance(results, list | tuple):
+        raise InputError(f"loadRes takes a path, a list of dicts or an array, not {show(results)}.")
+    return list(results)
 
 
 def _several(value: Any) -> list[Any]:

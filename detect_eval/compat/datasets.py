@@ -46,7 +46,7 @@ def of_records(
         boxes = np.broadcast_to(np.nan, (records.count, 4))
     ids: Any = np.arange(1, records.count + 1, dtype=np.int32) if key else records.loose_ids("id")
     area = records.numbers("area", optional=True) if "area" in records else None
-    if key == "bbox":
+    if key == "bbox" and area is None:
         area = boxes[:, 2] * boxes[:, 3]  # negative if one side is
     counts_joints = task == "keypoints" and role == "truth" and "num_keypoints" in records
     return Dataset(

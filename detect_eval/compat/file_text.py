@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval import memory
 from detect_eval.errors import InputError
 from detect_eval.formats.json_source import JsonSource
 from detect_eval.kernels.json_scan import PADDING
@@ -25,7 +24,7 @@ class HeldText(JsonSource):
     def read(self, offset: int, size: int) -> bytes:
         return self.text[offset : offset + size].tobytes()
 
-    def fill(self, buffer: bytearray | memoryview, offset: int) -> int:
+    def fill(self, buffer: bytearray, offset: int) -> int:
         part, window = self.text[offset : offset + len(buffer) - PADDING], np.frombuffer(buffer, np.uint8)
         window[: len(part)], window[len(part) : len(part) + PADDING] = part, 0
         return len(part)
@@ -35,7 +34,7 @@ def hold(source: JsonSource) -> JsonSource:
     """The same text, whatever becomes of its file."""
     if isinstance(source.content, bytes):
         return source
-    text = memory.empty(source.size, np.uint8)
+    text = np.empty(source.size, np.uint8)
 
     def read_part(offset: int) -> int:
         with source._open(offset) as file:

@@ -11,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from detect_eval.compat.file_text import first_record, hold
+from detect_eval.compat.result_arrays import ArrayResults
 from detect_eval.compat.results import Annotation, add_box_outlines, complete, measured_key
 from detect_eval.dataset import Shapes
 from detect_eval.errors import InputError
@@ -171,7 +172,7 @@ class Results:
     """What `loadRes` was given, with what it takes over from the ground truth."""
 
     truth: StoredFile | dict[str, Any]
-    content: StoredFile | PlainResults | list[Annotation]
+    content: StoredFile | PlainResults | ArrayResults | list[Annotation]
     """A list holds the caller's own dicts, which are complete but for the outlines of boxes."""
     measured_key: str | None
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval import memory
 from detect_eval.arrays import as_python
 from detect_eval.dataset import Flags, Floats, Origin, Rows
 from detect_eval.errors import InputError, show
@@ -45,8 +44,7 @@ def new_odd_values() -> list[Any]:
 
 
 def empty_values(rows: int, shape: int) -> NDArray[Any]:
-    kind: Any = np.int64 if shape < 0 else np.float64
-    return memory.empty((rows, max(abs(shape), 1)), kind)
+    return np.empty((rows, max(abs(shape), 1)), np.int64 if shape < 0 else np.float64)
 
 
 @dataclass(frozen=True)
@@ -252,7 +250,7 @@ def as_flag(value: Any, otherwise: float | None = None) -> float | None:
 
 
 def factorized(values: NDArray[np.int64]) -> tuple[NDArray[np.int64], Rows]:
-    codes = memory.empty(len(values), np.int32)
+    codes = np.empty(len(values), np.int32)
     room = 1 << 13
     while True:
         distinct = np.empty(room, np.int64)

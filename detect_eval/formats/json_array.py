@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval import memory
 from detect_eval.dataset import Origin, Rows
 from detect_eval.errors import InputError
 from detect_eval.formats.columns import RAGGED, Column, Layout, Records, empty_values, new_odd_values
@@ -50,7 +49,7 @@ class _Block:
         self.start = self.offset = self.length = self.status = -1
 
     def allocate(self, size: int) -> None:
-        self.text, self.odd_text = memory.empty(size + PADDING, np.uint8).data, np.empty(size + 1, np.uint8)
+        self.text, self.odd_text = bytearray(size + PADDING), np.empty(size + 1, np.uint8)
         if self.is_ragged:
             self.scanner.number_pool, self.scanner.text_pool = (
                 np.empty(size // 2 + 2),
@@ -126,9 +125,7 @@ class _GrowingPool:
         """Returns where the part starts. `growth` is the expected final size over the present one."""
         start, self.used = self.used, self.used + len(part)
         if self.used > len(self.values):
-            self.values = _moved(
-                self.values, memory.empty(int(self.used * growth) + 1, part.dtype.type), start
-            )
+            self.values = _moved(self.values, np.empty(int(self.used * growth) + 1, part.dtype), start)
         self.values[start : self.used] = part
         return start
 

@@ -44,7 +44,7 @@ class JsonSource:
         with self._open(offset) as file:
             return file.read(size)
 
-    def fill(self, buffer: bytearray | memoryview, offset: int) -> int:
+    def fill(self, buffer: bytearray, offset: int) -> int:
         """Read as much as fits before the scanner's padding, and return the length."""
         with self._open(offset) as file:
             length: int = file.readinto(memoryview(buffer)[:-PADDING])  # type: ignore[attr-defined]

@@ -16,9 +16,7 @@ def _iou(box: Box, other: Box, other_is_crowd: cython.bint) -> cython.double:
     """The operations and their order are pycocotools', so that the last bit agrees."""
     width: cython.double = min(box[0] + box[2], other[0] + other[2]) - max(box[0], other[0])
     height: cython.double = min(box[1] + box[3], other[1] + other[3]) - max(box[1], other[1])
-    if min(width, height) <= 0:
-        return 0
-    shared: cython.double = width * height
+    shared: cython.double = max(width, 0.0) * max(height, 0.0)
     area: cython.double = box[2] * box[3]
     union: cython.double = area if other_is_crowd else area + other[2] * other[3] - shared
     return shared / union if union > 0 else 0

@@ -7,10 +7,14 @@ a difference to the one two before, in signed groups of five bits written as the
 
 import cython
 from cython import Py_ssize_t as Index
-from cython.cimports.libc.stdint import int64_t, uint8_t
+from cython.cimports.libc.stdint import int64_t, uint8_t, uint64_t
 from cython.cimports.libc.string import memset
 
 Edges = cython.typedef(cython.pointer[int64_t])
+Bits = cython.typedef(cython.pointer[uint64_t])
+Window = cython.typedef(cython.pointer[cython.const[int64_t]])
+
+_bytes = cython.declare(cython.const[uint64_t], 0x0101010101010101)
 
 
 @cython.cfunc
@@ -171,3 +175,100 @@ def shared_pixels(
                 at += 2 * (off <= other_off)
                 other_at += 2 * (other_off <= off)
             shared[pair] = total
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _set_bits(column: Bits, first: int64_t, end: int64_t) -> cython.void:
+    while first < end:
+        count: int64_t = min(end - first, 64 - (first & 63))
+        column[first >> 6] |= ~cython.cast(uint64_t, 0) >> (64 - count) << (first & 63)
+        first += count
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _count_bits(word: uint64_t) -> int64_t:
+    word -= (word >> 1) & _bytes * 0x55
+    word = (word & _bytes * 0x33) + ((word >> 2) & _bytes * 0x33)
+    return ((word + (word >> 4)) & _bytes * 0x0F) * _bytes >> 56
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _draw_band(
+    edges: Edges, count: Index, height: int64_t, reach: int64_t, window: Window, band: Bits, core: Bits
+) -> cython.void:
+    """The pixels within reach of one outside the mask, column by column. `core` is scratch."""
+    words: Index = window[3]
+    cells: Index = window[2] * words
+    memset(band, 0, 8 * cells)
+    memset(core, 0, 8 * cells)
+    at: Index = 0
+    while at < count:
+        on: int64_t = edges[at]
+        while at + 2 < count and edges[at + 2] == edges[at + 1]:
+            at += 2
+        while on < edges[at + 1]:
+            column: Index = (on // height - window[0]) * words
+            length: int64_t = min(edges[at + 1] - on, height - on % height)
+            first: int64_t = on % height - window[1]
+            _set_bits(band + column, first, first + length)
+            _set_bits(core + column, first + reach, first + length - reach)
+            on += length
+        at += 2
+    # By doubling, each column of the core becomes what it shares with the 2 * reach after it.
+    covered: int64_t = 1
+    while covered <= 2 * reach:
+        step: int64_t = min(covered, 2 * reach + 1 - covered)
+        for at in range(cells - step * words):
+            core[at] &= core[at + step * words]
+        covered += step
+    for at in range(cells - 2 * reach * words):
+        band[at + reach * words] &= ~core[at]
+
+
+def band_iou(
+    text: cython.const[uint8_t][::1],
+    spans: cython.const[int64_t][:, ::1],
+    other_text: cython.const[uint8_t][::1],
+    other_spans: cython.const[int64_t][:, ::1],
+    sizes: cython.const[int64_t][:, ::1],
+    reach: cython.const[int64_t][::1],
+    windows: cython.const[int64_t][:, ::1],
+    scratch: int64_t[::1],
+    bits: uint64_t[:, ::1],
+    iou: cython.double[::1],
+) -> None:
+    """For each pair of sound masks that are not empty, the IoU of the bands along their outlines.
+
+    windows: (pairs, 4) the left, top, width, and height in words of 64 pixels, of a box around both masks
+    bits:    (3, most words in a window) scratch
+    """
+    edges: Edges = cython.address(scratch[0])
+    ours: Bits = cython.address(bits[0, 0])
+    theirs: Bits = cython.address(bits[1, 0])
+    core: Bits = cython.address(bits[2, 0])
+    pair: Index
+    at: Index
+    with cython.nogil:
+        for pair in range(spans.shape[0]):
+            pixels: int64_t = sizes[pair, 0] * sizes[pair, 1]
+            window: Window = cython.address(windows[pair, 0])
+            own: cython.p_const_uchar = cython.address(text[spans[pair, 0]])
+            count: Index = _decode(own, spans[pair, 1] - spans[pair, 0], pixels, edges)
+            _draw_band(edges, count, sizes[pair, 0], reach[pair], window, ours, core)
+            own = cython.address(other_text[other_spans[pair, 0]])
+            count = _decode(own, other_spans[pair, 1] - other_spans[pair, 0], pixels, edges)
+            _draw_band(edges, count, sizes[pair, 0], reach[pair], window, theirs, core)
+            shared: int64_t = 0
+            covered: int64_t = 0
+            for at in range(window[2] * window[3]):
+                shared += _count_bits(ours[at] & theirs[at])
+                covered += _count_bits(ours[at] | theirs[at])
+            iou[pair] = cython.cast(cython.double, shared) / covered

@@ -1,25 +1,16 @@
 """Boundary IoU (Cheng et al., 2021): the lower of mask IoU and the IoU of the bands along both outlines."""
 
 from collections.abc import Iterator
-from functools import lru_cache, partial
-from math import hypot
-from typing import NamedTuple, cast
 
 import numpy as np
 
-from detect_eval.dataset import Dataset, Flags, Floats, Rows
-from detect_eval.overlap.masks import MaskOverlap, pixels_in_box
-from detect_eval.shapes import Masks
+from detect_eval.dataset import Dataset, Floats, Rows
+from detect_eval.kernels.masks import band_iou
+from detect_eval.overlap.masks import MaskOverlap, longest_text
 from detect_eval.threads import stop_if_abandoned
 
 BAND_SHARE_OF_DIAGONAL = 0.02
-
-
-class _Band(NamedTuple):
-    left: int
-    top: int
-    pixels: Flags
-    area: int
+WORDS_PER_STEP = 1 << 22  # a few hundredths of a second, between which Ctrl-C is heard
 
 
 class BoundaryOverlap:
@@ -30,41 +21,26 @@ class BoundaryOverlap:
         self.masks = MaskOverlap(truth, predictions)
 
     def candidates(self, rows: Rows, least_iou: float) -> Iterator[tuple[Rows, Rows, Floats]]:
-        predicted_band = lru_cache(1)(partial(_band, self.predictions))
-        object_band = lru_cache(32)(partial(_band, self.truth))
         for prediction, candidate, iou in self.masks.candidates(rows, least_iou):
-            for pair in np.flatnonzero((iou > 0) & ~self.truth.is_crowd[candidate]):
-                stop_if_abandoned()
-                iou[pair] = min(
-                    iou[pair], _band_iou(predicted_band(prediction[pair]), object_band(candidate[pair]))
-                )
+            pairs = np.flatnonzero((iou > 0) & ~self.truth.is_crowd[candidate])
+            iou[pairs] = np.minimum(iou[pairs], self._band_iou(prediction[pairs], candidate[pairs]))
             enough = iou >= least_iou
             yield prediction[enough], candidate[enough], iou[enough]
 
-
-def _band(dataset: Dataset, row: int) -> _Band:
-    """The mask's pixels within the band's width of a pixel outside it."""
-    pixels = pixels_in_box(dataset, row)
-    width = max(round(BAND_SHARE_OF_DIAGONAL * hypot(*cast(Masks, dataset.shapes).sizes[row])), 1)
-    if min(pixels.shape) > 2 * width:
-        pixels[width:-width, width:-width] &= ~_all_within(_all_within(pixels, width).T, width).T
-    return _Band(
-        int(dataset.boxes[row, 0]), int(dataset.boxes[row, 1]), pixels, int(np.count_nonzero(pixels))
-    )
-
-
-def _all_within(pixels: Flags, reach: int) -> Flags:
-    """For each line at least `reach` from both ends, whether all lines within that reach are set."""
-    covered, window = 1, 2 * reach + 1
-    while covered < window:
-        step = min(covered, window - covered)
-        pixels, covered = pixels[:-step] & pixels[step:], covered + step
-    return pixels
-
-
-def _band_iou(first: _Band, second: _Band) -> float:
-    left, top = max(first.left, second.left), max(first.top, second.top)
-    ours, theirs = (band.pixels[top - band.top :, left - band.left :] for band in (first, second))
-    height, width = min(len(ours), len(theirs)), min(ours.shape[1], theirs.shape[1])
-    shared = int(np.count_nonzero(ours[:height, :width] & theirs[:height, :width]))
-    return shared / (first.area + second.area - shared)
+    def _band_iou(self, prediction: Rows, candidate: Rows) -> Floats:
+        ours, theirs = self.masks.predicted_masks[prediction], self.masks.object_masks[candidate]
+        reach = (BAND_SHARE_OF_DIAGONAL * np.hypot(*ours.sizes.T)).round().clip(min=1).astype(np.int64)
+        boxes = np.stack([self.predictions.boxes[prediction], self.truth.boxes[candidate]])
+        corner = boxes[..., :2].min(axis=0)
+        extent = (boxes[..., :2] + boxes[..., 2:]).max(axis=0) - corner
+        windows = np.hstack([corner, np.ceil(extent / [1, 64])]).astype(np.int64)
+        most_words = int((windows[:, 2] * windows[:, 3]).max(initial=1))
+        scratch = np.empty(max(longest_text(ours.spans), longest_text(theirs.spans)) + 1, np.int64)
+        bits, iou = np.empty((3, most_words), np.uint64), np.empty(len(prediction))
+        step = WORDS_PER_STEP // most_words + 1
+        for first in range(0, len(iou), step):
+            stop_if_abandoned()
+            part = slice(first, first + step)
+            masks = ours.text, ours.spans[part], theirs.text, theirs.spans[part], ours.sizes[part]
+            band_iou(*masks, reach[part], windows[part], scratch, bits, iou[part])
+        return iou

@@ -10,9 +10,10 @@ from detect_eval.dataset import LARGEST_COORDINATE, TO_XYWH, Dataset, Floats, Ro
 from detect_eval.errors import InputError, choose
 from detect_eval.grouping import Groups, group_rows
 from detect_eval.kernels.box_overlap import Sweep, measure_bands, pairwise_iou
-from detect_eval.threads import stop_if_abandoned
+from detect_eval.threads import map_groups, stop_if_abandoned
 
 PAIRS_PER_BATCH = 1 << 15
+PAIRS_PER_ROW = 16  # the work that threads.ROWS_PER_TASK counts as one row
 OBJECTS_PER_BAND = 256
 
 
@@ -33,8 +34,9 @@ def iou(boxes_a: ArrayLike, boxes_b: ArrayLike, box_format: str = "xyxy") -> Flo
     to_xywh = choose(TO_XYWH, box_format, "box_format")
     first = np.ascontiguousarray(to_xywh(_box_array(boxes_a, "boxes_a")))
     second = np.ascontiguousarray(to_xywh(_box_array(boxes_b, "boxes_b")))
-    overlaps = np.empty((len(first), len(second)))
-    pairwise_iou(first, second, overlaps)
+    overlaps = np.empty((len(first), len(second)), np.float64)
+    work = np.arange(len(first) + 1) * len(second) // PAIRS_PER_ROW
+    map_groups(lambda start, end: pairwise_iou(first[start:end], second, overlaps[start:end]), work)
     return overlaps
 
 

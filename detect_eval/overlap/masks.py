@@ -116,7 +116,7 @@ def _work_starts(edges: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.append(0, np.cumsum(edges) // EDGES_PER_ROW)
 
 
-def _longest(spans: Spans) -> int:
+def longest_text(spans: Spans) -> int:
     return int((spans[:, 1] - spans[:, 0]).max(initial=1))
 
 
@@ -126,7 +126,7 @@ def measured(origin: Origin, masks: Masks) -> tuple[Masks, Floats]:
 
     def measure(first: int, last: int) -> None:
         part = slice(first, last)
-        scratch = np.empty(_longest(masks.spans[part]) + 1, np.int64)
+        scratch = np.empty(longest_text(masks.spans[part]) + 1, np.int64)
         kernel.measure(masks.text, masks.spans[part], masks.sizes[part], scratch, area[part], boxes[part])
 
     map_groups(measure, _work_starts(masks.spans[:, 1] - masks.spans[:, 0]))
@@ -159,7 +159,7 @@ class MaskOverlap(RegionOverlap):
     def shared_area(self, prediction: Rows, candidate: Rows) -> Floats:
         by_object = np.argsort(candidate)
         ours, theirs = self.predicted_masks[prediction[by_object]], self.object_masks[candidate[by_object]]
-        scratch = np.empty((2, max(_longest(ours.spans), _longest(theirs.spans)) + 1), np.int64)
+        scratch = np.empty((2, max(longest_text(ours.spans), longest_text(theirs.spans)) + 1), np.int64)
         found, shared = np.empty((2, len(prediction)))
         pixels = ours.sizes[:, 0] * ours.sizes[:, 1]
         kernel.shared_pixels(ours.text, ours.spans, theirs.text, theirs.spans, pixels, scratch, found)

@@ -20,6 +20,7 @@ from compat_support import (
     saved,
     scene,
 )
+from support import truth_of
 
 from detect_eval import InputError, compat
 
@@ -115,6 +116,13 @@ def test_results_as_an_array(dtype):
         [[row["image_id"], *row["bbox"], row["score"], row["category_id"]] for row in results], dtype
     )
     agree(lambda api: finish(evaluator(api, truth, rows)))
+
+
+def test_a_float32_array_has_its_areas_rounded_as_float32():
+    truth = truth_of([0, 0, 10, 10])
+    # Past 32 x 32 in float64, but not in float32, where it is therefore a small false positive.
+    rows = np.array([[1, 50, 50, 32 + 2**-18, 32 - 2**-19, 0.9, 1], [1, 0, 0, 10, 10, 0.8, 1]], np.float32)
+    assert agree(lambda api: finish(evaluator(api, truth, rows)))["stats"][3] == pytest.approx(0.5)
 
 
 def test_detectron2_sets_its_own_skeleton():

@@ -236,3 +236,35 @@ def test_uncompressed_runs_near_the_limit():
     half = {"size": size, "counts": [2**30, 2**30, 65_535**2 - 2**31]}
     iou = de.evaluate(truth, [result_of(half)], task="segm").matches(iou=0.1)["iou"]
     assert iou.tolist() == [2**30 / (counts[1] + counts[3])]
+
+
+@pytest.mark.parametrize("size", [(5, 7), (64, 30), (130, 200), (333, 65)])
+def test_boundary_iou_of_ragged_masks_at_the_edges_of_the_image(size):
+    rng, reach = np.random.default_rng(size), max(round(0.02 * np.hypot(*size)), 1)
+    coarse = rng.random((12, 4, 4)) < 0.8
+    masks = [
+        cv2.resize(grid.astype(np.uint8), size[::-1], interpolation=cv2.INTER_NEAREST) for grid in coarse
+    ]
+    masks = [mask & (rng.random(size) < 0.999) for mask in masks] + [np.ones(size, np.uint8)]
+
+    def counts(mask):
+        """With a run of length 0 in the middle of the longest one."""
+        runs = np.diff(
+            np.flatnonzero(np.diff(mask.ravel("F"), prepend=0)), prepend=0, append=mask.size
+        ).tolist()
+        at = int(np.argmax(runs))
+        return {
+            "size": size,
+            "counts": [*runs[:at], runs[at] // 2, 0, runs[at] - runs[at] // 2, *runs[at + 1 :]],
+        }
+
+    def band(mask):
+        return mask - cv2.erode(np.pad(mask, 1), np.ones((3, 3), np.uint8), iterations=reach)[1:-1, 1:-1]
+
+    truth = masked(*map(counts, masks), height=size[0], width=size[1])
+    matcher = de.evaluate(truth, [result_of(counts(mask)) for mask in masks], task="boundary").matcher
+    ((ours, theirs, found),) = matcher.overlap.candidates(matcher.ranking.by_image.rows, 0)
+    pairs = [(masks[first], masks[second]) for first, second in zip(ours, theirs, strict=True)]
+    expected = [min((a & b).sum() / (a | b).sum() for a, b in (pair, map(band, pair))) for pair in pairs]
+    assert len(found) == len(masks) ** 2
+    assert found.tolist() == expected
