@@ -28,6 +28,7 @@ from standings import Standing
 
 CASES = {group: import_module(f"cases.{group}").CASES for group in GROUPS}
 PATIENCE = 3  # seconds, for a run of a peer that has been outrun
+MARGINS = {"small": 3, "usual": 1.25}  # by which another peer must lead, as short runs are noisier
 
 
 class Heat(NamedTuple):
@@ -140,7 +141,7 @@ class Benchmark:
         smaller = list(SIZES)[list(SIZES).index(heat.size) - 1]
         before = self.standing(heat.case, smaller)
         expected = before.figure(peer) * SIZES[heat.size] / SIZES[smaller]
-        if before.problem(peer) or (before.is_outrun(peer) and expected > PATIENCE):
+        if before.problem(peer) or (before.is_outrun(peer, MARGINS[smaller]) and expected > PATIENCE):
             return f"{before.problem(peer) or 'outrun'} at the size {smaller}"
         return None
 
@@ -161,10 +162,7 @@ class Benchmark:
             if not standing.problem(name):
                 run = run_once(heat.group, heat.case, name, self.data / heat.workload, caps)
                 standing.runs.setdefault(name, []).append(run)
-        cells = (
-            f"{name} {standing.problem(name) or f'{standing.figure(name):.4f} s'}" for name in standing.runs
-        )
-        print(f"{heat.name:30} {', '.join(cells)}", flush=True)
+        print(f"{heat.name:30} {standing}", flush=True)
         self.save()
         return time.perf_counter() - start
 

@@ -11,7 +11,8 @@ from cases import out
 group, name, contender = sys.argv[1:]
 (case,) = (case for case in import_module(f"cases.{group}").CASES if case.name == name)
 job = case.contenders[contender]()
-start = time.perf_counter()
+start, cpu = time.perf_counter(), time.process_time()
 answer = job()
-figures = {"job": time.perf_counter() - start, "answer": None if answer is None else float(answer)}
+figures = {"job": time.perf_counter() - start, "cpu": time.process_time() - cpu}
+figures["answer"] = None if answer is None else float(answer)
 out("figures.json").write_text(json.dumps(figures))

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from cases import Case
 
 MIB = 2**20
-Run = dict[str, Any]  # job, process, peak and answer; or a problem and its detail
+Run = dict[str, Any]  # job, its cpu time, process, peak and answer; or a problem and its detail
 
 
 class Caps(NamedTuple):
@@ -60,11 +60,12 @@ def run_once(group: str, case: Case, contender: str, folder: Path, caps: Caps) -
         seconds, child.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
         if status:
             errors.seek(0)
-            detail = errors.read().strip()[-500:]
+            detail = errors.read().strip()
             problem = f"over {caps.seconds:g} s" if seconds >= caps.seconds else problem_in(detail)
-            return {"problem": problem, "detail": detail}
+            return {"problem": problem, "detail": detail[-500:]}
         written = Path(scratch, "figures.json")
-        figures = json.loads(written.read_text()) if written.exists() else {"job": seconds, "answer": None}
+        whole = {"job": seconds, "cpu": usage.ru_utime + usage.ru_stime, "answer": None}
+        figures = json.loads(written.read_text()) if written.exists() else whole
     return figures | {
         "process": seconds,
         "peak": usage.ru_maxrss / (MIB if sys.platform == "darwin" else 1024),

@@ -31,10 +31,16 @@ class Standing(NamedTuple):
     def speed_up(self, contender: str) -> float:
         return self.figure(self.best_peer()) / self.figure(contender)
 
-    def is_outrun(self, peer: str) -> bool:
+    def is_outrun(self, peer: str, margin: float = 1.25) -> bool:
         """Whether more runs of a peer would say little: another is clearly faster, or we are by far."""
         ours = self.figure(next(iter(self.runs), None))
-        return self.figure(peer) > min(1.25 * self.figure(self.best_peer()), 10 * ours)
+        return self.figure(peer) > min(margin * self.figure(self.best_peer()), 10 * ours)
+
+    def __str__(self) -> str:
+        def outcome(name: str) -> str:
+            return self.problem(name) or f"{self.figure(name):.4f} s (CPU {self.figure(name, 'cpu'):.4f})"
+
+        return ", ".join(f"{name} {outcome(name)}" for name in self.runs)
 
     def disagreements(self, case: Case) -> list[str]:
         """Each answer that is not the first contender's."""
