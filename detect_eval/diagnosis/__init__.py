@@ -17,26 +17,43 @@ __all__ = ["GOOD_AP50", "STRICT_IOU", "Finding", "diagnose", "require_one_unit"]
 
 GOOD_AP50 = 0.45
 """At or above this, no other reading could score enough more to be evident."""
+WORKING_AP, FAILING_AP = 0.3, 0.15
 SAMPLED_BOXES = 200
 
 
-def diagnose(matcher: Matcher, ap50: float, score: Scorer, strict: Scorer | None = None) -> Finding | None:
-    """The evident misreading of a matcher's boxes, if any. `ap50` is as written, or NaN if unknown.
+def diagnose(
+    matcher: Matcher,
+    ap50: float,
+    score: Scorer,
+    strict: Scorer | None = None,
+    class_ap: Floats | None = None,
+) -> Finding | None:
+    """The evident misreading of a matcher's boxes, if any.
 
-    `strict` gives AP at STRICT_IOU, which tells corners from sizes where the objects are large.
+    Args:
+        ap50: as written, or NaN if unknown.
+        score, strict: give AP at IoU 0.5, and at STRICT_IOU.
+        class_ap: each class's AP as written, at the lowest IoU.
     """
     truth, predictions = matcher.truth, matcher.predictions
     if not len(truth) or not len(predictions):
         return None
-    sides: dict[Role, Dataset] = {"predictions": predictions, "truth": truth}
-    in_corners = [role for role, side in sides.items() if strict and _may_be_corners(side)]
-    if ap50 >= GOOD_AP50 and not in_corners:
-        return None
-    from detect_eval.diagnosis import search
+    finding = None
+    if not ap50 >= GOOD_AP50:
+        from detect_eval.diagnosis.search import any_misreading
 
-    finding = None if ap50 >= GOOD_AP50 else search.any_misreading(matcher, ap50, score)
-    if finding is None and strict and in_corners:
-        return search.misread_corners(matcher, in_corners, score, strict)
+        finding = any_misreading(matcher, ap50, score)
+    sides: dict[Role, Dataset] = {"predictions": predictions, "truth": truth}
+    if not finding and strict and (roles := [role for role, side in sides.items() if _may_be_corners(side)]):
+        from detect_eval.diagnosis.search import misread_corners
+
+        finding = misread_corners(matcher, roles, score, strict)
+    if not finding and class_ap is not None and (class_ap >= WORKING_AP).any():
+        if np.count_nonzero(is_failing := class_ap < FAILING_AP) < 2:
+            return None
+        from detect_eval.diagnosis.swaps import swapped_classes
+
+        finding = swapped_classes(matcher, is_failing)
     return finding
 
 

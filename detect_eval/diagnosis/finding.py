@@ -16,7 +16,7 @@ class Finding(NamedTuple):
     """What seems misread, and what AP50 would be. It names no option."""
     remedy: str
     is_settled: bool
-    """Whether the user stated how to read this, so that the finding is a notice and no error."""
+    """Whether it is a notice and no error, as when the user stated how to read this."""
 
     @property
     def message(self) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from detect_eval.dataset import Dataset, Floats
 from detect_eval.formats.geometry import look_normalized
 
-LEAST_PAIRS = 5
+LEAST_PAIRS, MOST_COMPARISONS = 5, 20_000
 HIGHEST_SPREAD, LEAST_CHANGE = 0.15, 0.1  # of the logarithm of a factor
 
 
@@ -40,15 +40,27 @@ def resized_frames(
 
 
 def _likely_pairs(truth: Dataset, predictions: Dataset) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Each object that is alone in its image and class, and the first prediction for those."""
+    """Some objects, each with the prediction of its image and class that looks most like it at any scale."""
+    objects, rows = (np.flatnonzero((side.boxes[:, 2:] > 1e-9).all(axis=1)) for side in (truth, predictions))
     groups, predicted = (
         side.image * np.int64(len(truth.classes)) + side.label for side in (truth, predictions)
     )
-    distinct, first, counts = np.unique(groups, return_index=True, return_counts=True)
-    _, at, rows = np.intersect1d(distinct[counts == 1], predicted, return_indices=True)
-    objects = first[counts == 1][at]
-    has_size = (np.minimum(truth.boxes[objects, 2:], predictions.boxes[rows, 2:]) > 1e-9).all(axis=1)
-    return objects[has_size], rows[has_size]
+    rows = rows[np.argsort(predicted[rows], kind="stable")]
+    starts, ends = (np.searchsorted(predicted[rows], groups[objects], side) for side in ("left", "right"))
+    chosen = np.flatnonzero(ends > starts)
+    chosen = chosen[:: int((ends - starts).sum()) // MOST_COMPARISONS + 1]
+    counts = (ends - starts)[chosen]
+    firsts = np.cumsum(counts) - counts
+    objects = objects[chosen].repeat(counts)
+    rows = rows[np.repeat(starts[chosen] - firsts, counts) + np.arange(counts.sum())]
+    distances = abs(_scale_free(truth.boxes[objects]) - _scale_free(predictions.boxes[rows])).sum(axis=1)
+    nearest = np.lexsort((distances, objects))[firsts]
+    return objects[nearest], rows[nearest]
+
+
+def _scale_free(boxes: Floats) -> Floats:
+    """How many of its own sides each box lies from the image's corner, on a logarithmic scale."""
+    return np.log1p(abs(boxes[:, :2] / boxes[:, 2:]))
 
 
 def _common(factors: Floats) -> Floats | None:

@@ -33,8 +33,6 @@ class BoxReading:
     is_fitted: bool = False
     """Whether it was fitted to the truth, so that it could move any guess to where objects tend to be."""
     moves_images: bool = False
-    moves_by_half: bool = False
-    """Whether it takes the corner for the centre, or the reverse."""
 
     def apply(self, truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
         return (
@@ -159,7 +157,6 @@ def _other_layouts(dataset: Dataset, role: Role) -> Iterator[BoxReading]:
                     is_settled,
                     least_gain,
                     scale,
-                    moves_by_half=by_half,
                 )
 
 

@@ -8,21 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.dataset import Dataset, Role
-from detect_eval.diagnosis.bias import is_bias
 from detect_eval.diagnosis.classes import ClassReading, class_readings
 from detect_eval.diagnosis.finding import STRICT_IOU, Finding, Scorer
 from detect_eval.diagnosis.layouts import AS_WRITTEN, BoxReading, box_readings, corner_reading
-from detect_eval.matching import Matcher, Pairs
-from detect_eval.protocols import COCO, NO_CAP
+from detect_eval.diagnosis.rivals import Sides, closeness, closeness_without_bias, is_constant_guess
+from detect_eval.matching import Matcher
 
 LEAST_AP50, LEAST_FACTOR = 0.1, 2
 CERTAIN_AP50, CLOSE_IOU = 0.7, 0.85
 STRICT_FACTOR = 1.5
+BIAS_FACTOR, BIAS_BOXES = 1.2, 4
+"""A bias must fit more closely than a layout by this factor, plus these boxes' worth."""
 SAMPLE_OBJECTS = 600
 
 Readings = Callable[[Dataset, Dataset], Iterable[BoxReading]]
-
-_ANY_CLASS = replace(COCO, iou=(0.5,), max_dets=(NO_CAP,), sizes=COCO.sizes[:1])
 
 
 @dataclass(frozen=True)
@@ -74,10 +73,12 @@ def _evident(
     objects = np.bincount(truth.image[~truth.is_crowd], minlength=len(truth.images))
     images = np.flatnonzero((objects > 0) & (matcher.ranking.by_image.sizes > 0))
     step = max(1, int(objects[images].sum()) // SAMPLE_OBJECTS)
-    candidate = _best_candidate(matcher, images[::step], objects, readings, iou)
+    sample = _sample(matcher, images[::step], objects)
+    candidate = _best_candidate(matcher, sample, readings, iou)
     if candidate and step > 1:
-        candidate = _best_candidate(matcher, images, objects, readings, iou)
-    if candidate is None or _is_bias(truth, predictions, candidate.boxes, iou):
+        sample = _sample(matcher, images, objects)
+        candidate = _best_candidate(matcher, sample, readings, iou)
+    if candidate is None or _is_luck(sample, candidate.boxes, images, iou):
         return None
 
     written = score(truth, predictions) if isnan(written) else written
@@ -85,34 +86,37 @@ def _evident(
     better = score(truth, predictions)
     if not better >= max(LEAST_AP50, (STRICT_FACTOR if iou == STRICT_IOU else LEAST_FACTOR) * written):
         return None
-    if (better < CERTAIN_AP50 and len(images) > 1) or candidate.boxes.is_fitted:
-        # A detector that knows only where objects tend to be does as well on the wrong images.
-        following = np.arange(len(truth.images), dtype=np.int32)
-        following[images] = np.roll(images, max(1, len(images) // 2))
-        if better < LEAST_FACTOR * score(truth, replace(predictions, image=following[predictions.image])):
-            return None
+    is_doubtful = better < CERTAIN_AP50 and len(images) > 1 and not candidate.boxes.is_fitted
+    if is_doubtful and better < LEAST_FACTOR * score(truth, _in_wrong_images(predictions, images)):
+        return None
     return _Evidence(candidate, better, written)
 
 
-def _is_bias(truth: Dataset, predictions: Dataset, reading: BoxReading, iou: float) -> bool:
+def _in_wrong_images(predictions: Dataset, images: NDArray[np.intp]) -> Dataset:
+    """There, a detector that knows only where objects tend to be does just as well."""
+    other = np.arange(len(predictions.images), dtype=np.int32)
+    other[images] = np.roll(images, len(images) // 2)
+    return replace(predictions, image=other[predictions.image])
+
+
+def _is_luck(written: Sides, reading: BoxReading, images: NDArray[np.intp], iou: float) -> bool:
+    """Whether a fault of the detector explains the matches under this reading as well."""
     if reading is AS_WRITTEN or reading.scales or reading.moves_images:
         return False
-    truth = truth[~truth.is_crowd]
-    reread = reading.apply(truth, predictions)
-    pairs = _pairs(*reread, 0.5)
-    before, after = (
-        (first.boxes[pairs.object], second.boxes[pairs.prediction])
-        for first, second in [(truth, predictions), reread]
-    )
-    # Boxes that already match, or a reading that was fitted, get no benefit of the doubt.
-    needs_margin = iou != STRICT_IOU and not reading.is_fitted
-    return is_bias(before, after, needs_margin=needs_margin, is_proportional=reading.moves_by_half)
-
-
-def _pairs(truth: Dataset, predictions: Dataset, iou: float) -> Pairs:
-    """Matches without regard to class."""
-    matcher = Matcher(truth.as_one_class(), predictions.as_one_class(), "bbox", _ANY_CLASS)
-    return matcher.match((iou,), _ANY_CLASS.sizes).pairs
+    reread = Sides(*reading.apply(*written))
+    pairs = reread.pairs()
+    if is_constant_guess(reread, pairs):
+        return True
+    fit = closeness(pairs)
+    if reading.is_fitted and len(images) == 1 and np.median(pairs.iou) < CLOSE_IOU:
+        return True
+    if reading.is_fitted and len(images) > 1:
+        elsewhere = reread._replace(predictions=_in_wrong_images(reread.predictions, images))
+        if fit < LEAST_FACTOR * closeness(elsewhere.pairs()):
+            return True
+    # A bias is fitted to these very boxes, which flatters it. Boxes that already match get no such doubt.
+    doubt = 1 if iou == STRICT_IOU or reading.is_fitted else BIAS_FACTOR + BIAS_BOXES / len(pairs.iou)
+    return closeness_without_bias(written, pairs) > doubt * fit
 
 
 def _finding(found: _Evidence, numbers: str) -> Finding:
@@ -134,21 +138,22 @@ def _objects_in(truth: Dataset, images: NDArray[np.integer]) -> Dataset:
     return truth[is_chosen[truth.image] & ~truth.is_crowd]
 
 
-def _best_candidate(
-    matcher: Matcher, images: NDArray[np.intp], objects: NDArray[np.intp], readings: Readings, iou: float
-) -> _Candidate | None:
-    """The reading under which most of these images' best predictions hit an object of their class."""
+def _sample(matcher: Matcher, images: NDArray[np.intp], objects: NDArray[np.intp]) -> Sides:
+    """These images' objects, and about as many of their best predictions."""
     by_image = matcher.ranking.by_image
     taken = np.minimum(by_image.sizes[images], objects[images] + 1)
     places = np.repeat(by_image.starts[images] - (np.cumsum(taken) - taken), taken) + np.arange(taken.sum())
-    predictions = matcher.predictions[by_image.rows[places]]
-    truth = _objects_in(matcher.truth, images)
+    return Sides(_objects_in(matcher.truth, images), matcher.predictions[by_image.rows[places]])
 
+
+def _best_candidate(matcher: Matcher, sample: Sides, readings: Readings, iou: float) -> _Candidate | None:
+    """The reading under which most predictions hit an object of their class."""
+    truth, predictions = sample
     candidates, written = [], 0
     for boxes in [AS_WRITTEN, *readings(truth, predictions)]:
         first, second = boxes.apply(truth, predictions)
         first = _objects_in(matcher.truth, second.image) if boxes.moves_images else first
-        pairs = _pairs(first, second, iou)
+        pairs = Sides(first, second).pairs(iou)
         predicted, actual = second.label[pairs.prediction], first.label[pairs.object]
         hits = int(np.count_nonzero(predicted == actual))
         written = hits if boxes is AS_WRITTEN else written

@@ -74,7 +74,7 @@ def with_images(
         )
     sizes = np.full((len(own), 2), np.nan) if own.sizes is None else own.sizes.copy()
     if as_image_set:
-        background = np.setdiff1d(np.arange(len(known)), index)
+        background = np.flatnonzero(np.bincount(index, minlength=len(known)) == 0)
         ids = own.ids.tolist() + known.ids[background].tolist()
         index = np.concatenate([index, background]).astype(np.int32)
         sizes = np.vstack([sizes, np.full((len(background), 2), np.nan)])
