@@ -147,6 +147,8 @@ class _ArrayReader:
         self.number_pool = _GrowingPool(np.empty(0))
         self.text_pool = _GrowingPool(np.zeros(1, np.uint8), used=1)
         self.idle: list[_Block] = []
+        # Memory costs time when it is first touched, which only a long file repays.
+        self.block_bytes = min(max(source.size // 64, 2 * FIRST_BLOCK_BYTES), BLOCK_BYTES)
 
     def read(self) -> None:
         # Most arrays are short, or the file is: find out before paying for threads and large buffers.
@@ -155,12 +157,12 @@ class _ArrayReader:
             self._catch_up(small, self.position + FIRST_BLOCK_BYTES)
         if self.closed:
             return
-        offsets = range(self.position, self.source.size, BLOCK_BYTES)
+        offsets = range(self.position, self.source.size, self.block_bytes)
         with closing(map_in_order(self._scan_guess, offsets)) as blocks:
             for offset, block in zip(offsets, blocks, strict=True):
                 if block.start == self.position:
                     self._take(block)
-                self._catch_up(block, offset + BLOCK_BYTES)
+                self._catch_up(block, offset + self.block_bytes)
                 if self.closed:
                     return
                 self.idle.append(block)
@@ -170,8 +172,8 @@ class _ArrayReader:
         try:
             block = self.idle.pop()
         except IndexError:
-            block = _Block(self.source, self.layout, BLOCK_BYTES)
-        return block.scan(offset, offset + BLOCK_BYTES, guess=offset > self.position)
+            block = _Block(self.source, self.layout, self.block_bytes)
+        return block.scan(offset, offset + self.block_bytes, guess=offset > self.position)
 
     def _catch_up(self, block: _Block, stop: int) -> None:
         size = len(block.text)

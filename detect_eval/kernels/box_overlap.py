@@ -16,7 +16,8 @@ def _iou(box: Box, other: Box, other_is_crowd: cython.bint) -> cython.double:
     """The operations and their order are pycocotools', so that the last bit agrees."""
     width: cython.double = min(box[0] + box[2], other[0] + other[2]) - max(box[0], other[0])
     height: cython.double = min(box[1] + box[3], other[1] + other[3]) - max(box[1], other[1])
-    shared: cython.double = max(width, 0.0) * max(height, 0.0)
+    # Each is clipped at 0 without a branch, which the processor could not predict.
+    shared: cython.double = ((width + fabs(width)) / 2) * ((height + fabs(height)) / 2)
     area: cython.double = box[2] * box[3]
     union: cython.double = area if other_is_crowd else area + other[2] * other[3] - shared
     return shared / union if union > 0 else 0

@@ -13,7 +13,7 @@ from detect_eval.kernels.box_overlap import Sweep, measure_bands, pairwise_iou
 from detect_eval.threads import map_groups, stop_if_abandoned
 
 PAIRS_PER_BATCH = 1 << 15
-PAIRS_PER_ROW = 16  # the work that threads.ROWS_PER_TASK counts as one row
+PAIRS_PER_ROW = 8  # the work that threads.ROWS_PER_TASK counts as one row
 OBJECTS_PER_BAND = 256
 
 
