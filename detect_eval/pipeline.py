@@ -86,7 +86,9 @@ def diagnose(result: Evaluation) -> diagnosis.Finding | None:
         truth, predictions = prepare(truth, predictions, "bbox")
         return Evaluation(truth, predictions, "bbox", rules).metrics["AP"]
 
-    return diagnosis.diagnose(result.matcher, as_written, partial(ap, 0.5), partial(ap, diagnosis.STRICT_IOU))
+    scorers = partial(ap, 0.5), partial(ap, diagnosis.STRICT_IOU)
+    class_ap = result.class_scores.average_precision[:, 0, 0]
+    return diagnosis.diagnose(result.matcher, as_written, *scorers, class_ap=class_ap)
 
 
 def fitted_rules(rules: Protocol, truth: Dataset) -> Protocol:

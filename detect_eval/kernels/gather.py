@@ -10,6 +10,12 @@ from cython.cimports.cpython.long import PyLong_AsLongLongAndOverflow
 from cython.cimports.libc.math import NAN, isfinite
 from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t
 
+from detect_eval.kernels.json_scan import INTEGER, MISSING, NUMBER, RAGGED
+
+_integer = cython.declare(Index, INTEGER)
+_number = cython.declare(Index, NUMBER)
+_ragged = cython.declare(Index, RAGGED)
+_missing = cython.declare(int32_t, MISSING)
 _array_type = cython.declare(object, np.ndarray)
 _numpy_floats = cython.declare(frozenset, frozenset([np.float16, np.float32, np.float64]))
 _numpy_integers = cython.declare(frozenset, frozenset([np.dtype(code).type for code in "bhilqBHILQ"]))
@@ -113,7 +119,7 @@ def gather(
     """
     pool: _Pool = _Pool()
     pool.values = np.empty(1024)
-    missing = odd_values[1]
+    missing = odd_values[MISSING]
     row: Index
     field: Index
     firsts = cython.declare(cython.p_void[32])
@@ -127,18 +133,18 @@ def gather(
         for field in range(len(keys)):
             value = record.get(keys[field], missing) if unread else missing
             if value is missing:
-                marks[field, row] = 1
+                marks[field, row] = _missing
                 continue
             unread -= 1
             shape: Index = shapes[field]
             cell: cython.pointer[int64_t] = cython.cast(cython.pointer[int64_t], firsts[field])
             cell += row * max(shape, -shape, 1)
             plain: cython.bint
-            if shape == -1:
+            if shape == _integer:
                 plain = _read_integer(value, cell)
-            elif shape == 0:
+            elif shape == _number:
                 plain = _read_number(value, cython.cast(cython.p_double, cell))
-            elif shape == -2:
+            elif shape == _ragged:
                 plain = pool.read(value, cell)
             else:
                 values: list = _as_list(value)

@@ -27,7 +27,17 @@ PLAIN, MISSING, FIRST_ODD = 0, 1, 2
 # Why a scan stopped.
 PAUSED, CLOSED, DAMAGED, NOT_AN_OBJECT = 0, 1, 2, 3
 
+# The same as C values, for code that runs without the GIL.
 _deepest = cython.declare(cython.int, DEEPEST_NESTING)
+_ragged = cython.declare(Index, RAGGED)
+_plain = cython.declare(int32_t, PLAIN)
+_missing = cython.declare(int32_t, MISSING)
+_first_odd = cython.declare(int32_t, FIRST_ODD)
+_paused = cython.declare(cython.int, PAUSED)
+_closed = cython.declare(cython.int, CLOSED)
+_damaged = cython.declare(cython.int, DAMAGED)
+_not_an_object = cython.declare(cython.int, NOT_AN_OBJECT)
+
 _ones = cython.declare(cython.const[uint64_t], 0x0101010101010101)
 _byte_indexes = cython.declare(cython.const[uint64_t], 0x0001020304050607)
 _byte_pairs = cython.declare(cython.const[uint64_t], 0x00FF00FF00FF00FF)
@@ -536,7 +546,7 @@ class RecordScanner:
         memset(self.recent_length, 0, cython.sizeof(self.recent_length))
         with cython.nogil:
             status: cython.int = self._scan(cython.address(text[0]), at, stop)
-        return (PAUSED, CLOSED, DAMAGED, NOT_AN_OBJECT)[status]
+        return status
 
     @cython.cfunc
     @cython.nogil
@@ -547,22 +557,22 @@ class RecordScanner:
             if text[at] != ord("{"):
                 at = _skip_value(text, at, 1)
                 if at >= 0:
-                    return 3
+                    return _not_an_object
             elif at >= stop or self.rows == self.marks.shape[1]:
-                return 0
+                return _paused
             else:
                 at = self._read_record(text, at)
             if at < 0:
                 self.fault = ~at
-                return 2
+                return _damaged
             at = _skip_space(text, at)
             if text[at] == ord("]"):
                 self.rows += 1
                 self.position = at + 1
-                return 1
+                return _closed
             self.fault = _skip_space(text, at + 1) if text[at] == ord(",") else at
             if text[at] != ord(",") or text[self.fault] == 0:
-                return 2
+                return _damaged
             self.rows += 1
             at = self.fault
 
@@ -574,7 +584,7 @@ class RecordScanner:
         row: Index = self.rows
         field: Index
         for field in range(self.marks.shape[0]):
-            self.marks[field, row] = 1
+            self.marks[field, row] = _missing
         at = _skip_space(text, at + 1)
         if text[at] == ord("}"):
             return at + 1
@@ -638,12 +648,12 @@ class RecordScanner:
         shape: Index = self.shapes[field]
         cell: Index = self.cell_starts[field] + row * max(shape, -shape, 1)
         end: Index
-        if shape == -2:
+        if shape == _ragged:
             end = self._read_ragged(text, at, cython.address(self.cells[cell]))
         else:
             end = _read_cell(text, at, shape, cython.address(self.cells[cell]))
         if end:
-            self.marks[field, row] = 0
+            self.marks[field, row] = _plain
             return end
         end = _skip_value(text, at, 2)
         if end >= 0:
@@ -704,7 +714,7 @@ class RecordScanner:
             memcpy(cython.address(self.odd_text[self.odd_bytes]), value, length)
             self.odd_text[self.odd_bytes + length] = ord(",")
             self.recent_start[slot], self.recent_length[slot] = self.odd_bytes, length
-            self.recent_mark[slot] = 2 + self.odd_count
+            self.recent_mark[slot] = _first_odd + self.odd_count
             self.odd_bytes += length + 1
             self.odd_count += 1
         return self.recent_mark[slot]
