@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from detect_eval.arrays import NOT_NUMBERS, as_array
 from detect_eval.errors import InputError, plural, show
 from detect_eval.kernels.box_overlap import box_areas
+from detect_eval.sharing import cached_property
 from detect_eval.threads import map_rows
 
 Floats: TypeAlias = NDArray[np.float64]

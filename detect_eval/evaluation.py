@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from detect_eval.matching import Matcher, Outcomes
 from detect_eval.metrics import average_precision
 from detect_eval.metrics.slices import Slicer, Subset, group_images, select, value_text
 from detect_eval.protocols import Protocol, find_threshold, valid_iou
+from detect_eval.sharing import cached_property
 
 if TYPE_CHECKING:
     from detect_eval.summary import Summary

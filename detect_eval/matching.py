@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from detect_eval.overlap import TASKS, Overlap
 from detect_eval.protocols import Protocol, SizeRange
 from detect_eval.ranking import Ranking
 from detect_eval.roles import Roles
+from detect_eval.sharing import cached_property
 from detect_eval.threads import map_groups, map_rows
 
 Lanes = NDArray[np.uint64]

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass
 from math import isfinite
 from pathlib import Path
@@ -39,15 +39,25 @@ def plain(value: Any) -> Any:
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A temporary path beside `path`, with its suffix, that takes its place only if the block succeeds."""
-    target = Path(path)
-    temporary = target.parent / f".{os.urandom(8).hex()}{target.suffix}"
+    """A temporary path beside `path`, with its suffix, that takes its place only if the block succeeds.
+
+    As with an ordinary write, a link stays a link and a file keeps its permissions.
+    """
     try:
+        if Path(path).is_fifo() or Path(path).is_char_device():  # such as /dev/stdout, which must stay
+            yield Path(path)
+            return
+        target = Path(os.path.realpath(path))
+        temporary = target.parent / f".{os.urandom(8).hex()}{Path(path).suffix}"
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield temporary
+            if target.is_file():
+                with suppress(OSError):  # some file systems have no permissions
+                    temporary.chmod(target.stat().st_mode)
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"{target}: cannot be written: {error.strerror}. Choose another place.") from None
+        cause = error.strerror or error
+        raise InputError(f"{os.fspath(path)}: cannot be written: {cause}. Choose another place.") from None

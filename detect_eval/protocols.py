@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from itertools import islice
 from numbers import Integral, Real
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -145,9 +146,12 @@ def _valid_cap(value: object) -> int:
 def _listed(values: object, parameter: str, most: int) -> list[object]:
     if hasattr(values, "tolist"):  # an array or a tensor, perhaps of no dimension
         values = values.tolist()
-    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    is_several = isinstance(values, Iterable) and not isinstance(values, str)
+    listed = list(islice(cast(Iterable[object], values), most + 1)) if is_several else [values]
     if not 1 <= len(listed) <= most:
-        raise InputError(f"{parameter} must hold from 1 to {most} values, not {len(listed)}.")
+        raise InputError(
+            f"{parameter} must hold from 1 to {most} values, not {'more' if listed else 'none'}."
+        )
     return listed
 
 

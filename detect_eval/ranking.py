@@ -1,6 +1,6 @@
 """The orders in which predictions are matched and counted. None depends on the IoU threshold."""
 
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from detect_eval.dataset import Dataset, Flags, Rows
 from detect_eval.grouping import Groups, group_rows
 from detect_eval.kernels.sorting import rank_in_class
 from detect_eval.protocols import Protocol
+from detect_eval.sharing import cached_property
 from detect_eval.threads import map_groups
 
 

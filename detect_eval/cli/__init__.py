@@ -1,7 +1,9 @@
 """The detect-eval command. Each module in `commands` is one subcommand, and defines `run`."""
 
+import errno
 import gc
 import io
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -15,7 +17,7 @@ from detect_eval.cli.signatures import command_of
 from detect_eval.cli.terminal import print_error, progress_bar
 from detect_eval.errors import InputError
 
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 
 class _Commands(click.Group):
@@ -32,12 +34,32 @@ class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
             with progress.shown_by(progress_bar):
-                return super().invoke(context)
+                try:
+                    return super().invoke(context)
+                finally:
+                    sys.stdout.flush()  # at exit, it would be too late to handle a failure
         except InputError as error:
             print_error(str(error))
             context.exit(BAD_INPUT)
         except KeyboardInterrupt:
             context.exit(INTERRUPTED)
+        except MemoryError:
+            print_error("There is not enough memory. Free some, or score the images in parts.")
+            context.exit(BAD_INPUT)
+        except BrokenPipeError:  # the reader has all that it wants, as after `| head`
+            _discard_output()
+            context.exit(CLOSED_PIPE)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            _discard_output()
+            print_error(f"The output cannot be written: {error.strerror}.")
+            context.exit(BAD_INPUT)
+
+
+def _discard_output() -> None:
+    """So that Python does not try the rest again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(cls=_Commands, context_settings={"max_content_width": 110})

@@ -2,7 +2,6 @@
 
 import warnings
 from collections import defaultdict
-from functools import cached_property
 from os import PathLike
 from typing import Any
 
@@ -21,6 +20,7 @@ from detect_eval.compat.selection import selected_dicts
 from detect_eval.compat.summary import statistics
 from detect_eval.errors import InputError, choose
 from detect_eval.evaluation import Evaluation
+from detect_eval.sharing import cached_property
 
 __all__ = ["COCOeval", "Params"]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise, product
 from typing import Any
 
@@ -18,6 +17,7 @@ from detect_eval.errors import InputError
 from detect_eval.evaluation import Evaluation
 from detect_eval.matching import SIZES_PER_TABLE, THRESHOLDS_PER_TABLE, Matcher, Matches
 from detect_eval.protocols import COCO, NO_CAP, SizeRange
+from detect_eval.sharing import cached_property
 
 
 @dataclass(frozen=True, eq=False)

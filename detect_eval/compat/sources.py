@@ -4,7 +4,6 @@ import copy
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
@@ -21,6 +20,7 @@ from detect_eval.formats.columns import INTEGER, NUMBER, RAGGED, Records
 from detect_eval.formats.json_document import read_document
 from detect_eval.formats.json_source import JsonSource
 from detect_eval.shapes import Poses
+from detect_eval.sharing import cached_property
 
 ANNOTATION = RESULT | {"id": INTEGER, "area": NUMBER, "iscrowd": NUMBER, "num_keypoints": NUMBER}
 SHAPE_KEYS = {"segm": "segmentation", "keypoints": "keypoints"}

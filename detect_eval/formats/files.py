@@ -6,7 +6,6 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from detect_eval.formats.columns import INTEGER
 from detect_eval.formats.json_document import read_document
 from detect_eval.formats.json_source import JsonSource
 from detect_eval.progress import track
+from detect_eval.sharing import cached_property
 
 HEAD_BYTES = 1 << 16
 GZIP_MAGIC = b"\x1f\x8b"

@@ -1,7 +1,6 @@
 """A confusion matrix that agrees with the counts, since it starts from the same matches."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from detect_eval.errors import InputError, show, show_some
 from detect_eval.kernels.assign import assign
 from detect_eval.matching import Matcher, Outcomes
 from detect_eval.metrics import selection
+from detect_eval.sharing import cached_property
 from detect_eval.table import Table
 from detect_eval.threads import map_groups
 

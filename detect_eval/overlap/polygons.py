@@ -18,6 +18,7 @@ from detect_eval.shapes import Masks, Polygons
 from detect_eval.threads import map_rows
 
 FARTHEST_CORNER = 1e50  # products of two areas stay finite
+MOST_CROSSINGS = 5000
 
 
 def prepare(truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
@@ -37,6 +38,7 @@ def _prepared(dataset: Dataset) -> Dataset:
     if not is_convex.all():
         import shapely
 
+        _refuse_tangles(dataset, polygons)
         area[~is_convex] = shapely.area(geometries(polygons[~is_convex]))
     stated = (
         area
@@ -46,6 +48,26 @@ def _prepared(dataset: Dataset) -> Dataset:
     return replace(
         dataset, shapes=replace(polygons, area=area, is_convex=is_convex), boxes=boxes, stated_area=stated
     )
+
+
+def _refuse_tangles(dataset: Dataset, polygons: Polygons) -> None:
+    """Crossings can grow as the square of the corners, and untangling them costs more still."""
+    import shapely
+
+    corners = (polygons.spans[:, 1] - polygons.spans[:, 0]) // 2
+    for row in np.flatnonzero(corners * corners > 2 * MOST_CROSSINGS).tolist():
+        rings = [shapely.LinearRing(ring) for ring in polygons.rings(row) if len(ring) > 2]
+        if shapely.MultiLineString(rings).is_simple:
+            continue
+        points = [shapely.get_coordinates(ring) for ring in rings]
+        ends = np.concatenate([np.stack([ring[:-1], ring[1:]], axis=1) for ring in points])
+        sides = np.asarray(shapely.linestrings(ends))
+        tree, crossings = shapely.STRtree(sides), 0
+        for first in range(0, len(sides), 16):
+            crossings += tree.query(sides[first : first + 16], "crosses").shape[1]
+            if crossings > 2 * MOST_CROSSINGS:  # each is found from both of its sides
+                cause = f"its outline crosses itself more than {MOST_CROSSINGS:,} times, the limit."
+                raise dataset.origin.error(row, f"{cause} Are its corners in order?")
 
 
 def _given_polygons(dataset: Dataset) -> Polygons:

@@ -12,6 +12,7 @@ from detect_eval.dataset import TO_XYWH, Dataset, Id, Reading
 from detect_eval.errors import InputError, choose, plural, show
 from detect_eval.evaluation import Evaluation
 from detect_eval.ids import as_id
+from detect_eval.sharing import ModuleLock
 from detect_eval.streaming.batches import Batch, read_batch
 from detect_eval.streaming.columns import LARGEST_LABEL
 from detect_eval.streaming.entries import Converted, as_entries
@@ -20,6 +21,8 @@ from detect_eval.streaming.ranks import from_all_ranks
 from detect_eval.streaming.settings import Settings
 
 Names: TypeAlias = Sequence[str] | Mapping[int, str] | Sequence[Mapping[str, Any]]
+
+_adding = ModuleLock()  # or two threads could each find one image new
 
 
 class Evaluator:
@@ -74,7 +77,8 @@ class Evaluator:
         sides = as_entries(predictions, "predictions"), as_entries(targets, "targets")
         batch = read_batch(*sides, image_ids, self.settings, self.box_format)
         named = {id(entry.names): entry.names for side in sides for entry in side if type(entry) is Converted}
-        self._add([batch])
+        with _adding:
+            self._add([batch])
         for names in named.values():
             self._model_names.update(names if isinstance(names, Mapping) else enumerate(names))
 
@@ -88,7 +92,8 @@ class Evaluator:
                     "Evaluators with different options cannot merge. "
                     "Give each the same task, protocol, iou, max_dets, sigmas and names."
                 )
-        self._add([batch for other in others for batch in other._batches])
+        with _adding:
+            self._add([batch for other in others for batch in other._batches])
         for other in others:
             self._predicted_twice |= other._predicted_twice
             self._model_names |= other._model_names
@@ -125,7 +130,7 @@ class Evaluator:
 
     def datasets(self) -> tuple[Dataset, Dataset]:
         """The targets and the predictions so far, for `evaluate` and `compare`."""
-        batches = self._batches or [read_batch([], [], None, self.settings, self.box_format)]
+        batches = self._batches.copy() or [read_batch([], [], None, self.settings, self.box_format)]
         from_model = {id_: {"name": str(name)} for id_, name in self._model_names.items()}
         truth, predictions = Batch.joined(batches).datasets(self._categories or from_model)
         # With these stated, a diagnosis still tries other box formats, but is never an error.

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NoReturn, cast
 
 import numpy as np
@@ -16,6 +15,7 @@ from detect_eval.matching import Matcher, Matches
 from detect_eval.metrics.curves import ROCCurve
 from detect_eval.protocols import Protocol, SizeRange
 from detect_eval.roles import Roles
+from detect_eval.sharing import cached_property
 from detect_eval.streaming.merging import merge_tables
 from detect_eval.streaming.shards import MatchedShard
 from detect_eval.summary import thresholds_text

@@ -10,6 +10,7 @@ import numpy as np
 from detect_eval.dataset import Floats
 from detect_eval.errors import InputError
 from detect_eval.formats.files import tracked
+from detect_eval.sharing import settings_lock
 
 EXIF_ORIENTATION, QUARTER_TURNS = 0x0112, (5, 6, 7, 8)
 JPEG_START, JPEG_EXIF, JPEG_SCAN = b"\xff\xd8", 0xE1, 0xDA
@@ -19,7 +20,7 @@ JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 def measure(folder: Path, names: Sequence[str], are_needed: bool) -> Floats:
     """(images, 2) width and height. An unreadable image is an error if sizes are needed, and else NaN."""
     sizes = []
-    with warnings.catch_warnings():
+    with settings_lock, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about pixels and tags, which are not read
         for name in tracked(names, f"Measuring {folder}"):
             try:

@@ -1,5 +1,6 @@
 """The look that all figures share, and how they are saved. The caller's matplotlib settings never change."""
 
+import io
 import os
 import re
 import textwrap
@@ -16,6 +17,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from detect_eval.errors import InputError, choose, show
 from detect_eval.output import replacing
+from detect_eval.sharing import settings_lock
 from detect_eval.visual.common.palette import INK, MODELS, PAPER
 from detect_eval.visual.figures.text import as_text, shortened
 
@@ -70,7 +72,7 @@ def drawing(ax: Axes | None, height: float = 2.8, width: float = COLUMN) -> Iter
         return
     from matplotlib import pyplot
 
-    with matplotlib.rc_context(STYLE):
+    with settings_lock, matplotlib.rc_context(STYLE):
         figure, own = pyplot.subplots(figsize=(width, height), layout="constrained", dpi=150)
         own.tick_params(labelsize=7, labelcolor=INK, color=MUTED, width=0.6, length=2.5, pad=2)
         own.tick_params(which="minor", color=MUTED, width=0.4, length=1.5)
@@ -137,5 +139,8 @@ def save(figure: Axes | Figure, path: str | os.PathLike[str]) -> None:
     """Write a figure as PDF (with TrueType fonts), SVG or 300 dpi PNG, by the path's extension."""
     file_type = Path(path).suffix.lower().removeprefix(".")
     metadata = choose(FILE_TYPES, file_type, f"The extension of {show(os.fspath(path))}")
-    with matplotlib.rc_context(_SAVING), replacing(path) as temporary:
-        cast(Figure, figure.figure).savefig(temporary, format=file_type, dpi=PNG_DPI, metadata=metadata)
+    content = io.BytesIO()  # on a full disk, the PDF writer fails with an AttributeError
+    with settings_lock, matplotlib.rc_context(_SAVING):
+        cast(Figure, figure.figure).savefig(content, format=file_type, dpi=PNG_DPI, metadata=metadata)
+    with replacing(path) as temporary:
+        temporary.write_bytes(content.getvalue())

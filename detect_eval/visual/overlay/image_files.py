@@ -2,7 +2,6 @@
 
 import os
 from collections import Counter, defaultdict
-from functools import cached_property
 from math import isnan
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import numpy as np
 from detect_eval.dataset import Images
 from detect_eval.errors import InputError, show, show_some
 from detect_eval.output import replacing
+from detect_eval.sharing import cached_property
 from detect_eval.visual.common.file_names import SUFFIXES, Parts, image_name, without_suffix
 from detect_eval.visual.overlay.opencv import cv2
 from detect_eval.visual.overlay.pixels import Pixels, as_pixels

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from math import inf, isnan, nan
 from typing import Literal, NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
@@ -19,6 +18,7 @@ from detect_eval.metrics.error_types import BACKGROUND_IOU, error_names, nearnes
 from detect_eval.metrics.operating_points import score_text
 from detect_eval.protocols import valid_iou
 from detect_eval.shapes import Masks
+from detect_eval.sharing import cached_property
 from detect_eval.summary import overlap_name
 
 Threshold: TypeAlias = float | Literal["best"] | None
