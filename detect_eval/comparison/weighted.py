@@ -17,6 +17,7 @@ from detect_eval.metrics.average_precision import ClassScores, named_metrics
 from detect_eval.metrics.counts import f_score
 from detect_eval.metrics.curves import LEAST_MISS_RATE, REFERENCE_FPPI
 from detect_eval.metrics.selection import valid_score
+from detect_eval.threads import stop_if_abandoned
 
 Weights: TypeAlias = NDArray[np.int32]
 """(images, BLOCK) How often each of a block's resamples holds each image."""
@@ -98,6 +99,7 @@ class WeightedAverages:
         points = np.array(rules.recall_points)
         ranked = self.image, self.starts, verdicts, self.first_cap
         accumulate_weighted(*ranked, weights, rules.integration, points, objects, averages, hits)
+        stop_if_abandoned()
         return averages, hits
 
     def __call__(self, weights: Weights) -> dict[str, Floats]:

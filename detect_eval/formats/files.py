@@ -71,7 +71,7 @@ def read_text(path: str | Path) -> str:
 
 def parse_json(data: bytes, name: str) -> Any:
     try:
-        return json.loads(decoded(data))
+        return json.loads(decoded(data), object_hook=lambda record: record)  # in which Ctrl-C can act
     except (ValueError, RecursionError) as error:
         read_document(JsonSource.of_bytes(name, data), {"id": INTEGER}, {})  # words the fault and its place
         raise InputError(f"{name}: not valid JSON: {error}. Correct it.") from None

@@ -1,7 +1,7 @@
 """XML without entities, which can expand without bound or reach for other files."""
 
 import re
-from xml.etree.ElementTree import Element, ParseError, fromstring
+from xml.etree.ElementTree import Element, ParseError, fromstringlist
 
 from detect_eval.errors import InputError, show
 from detect_eval.formats.files import decoded
@@ -37,7 +37,8 @@ def _parsed(data: bytes) -> Element | None:
     declared = _DECLARED_ENCODING.match(data)
     text = decoded(data, declared[1].decode() if declared else None)
     if "<!DOCTYPE" not in text:  # only that can declare entities, and the guarded parser is much slower
-        return fromstring(text)
+        # In parts, between which Ctrl-C can act.
+        return fromstringlist([text[at : at + (1 << 20)] for at in range(0, len(text), 1 << 20)])
     from defusedxml import DefusedXmlException, ElementTree
 
     try:
