@@ -14,7 +14,10 @@ class cached_property(functools.cached_property[Value]):
     if not TYPE_CHECKING:  # the types are the parent's
 
         def __get__(self, instance: Any, owner: Any = None) -> Any:
-            return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))
+            if instance is None:
+                return self
+            value = vars(instance)[self.attrname] = self.func(instance)
+            return value
 
 
 class ModuleLock:

@@ -1,7 +1,6 @@
 """Results as an array, with rows of image id, x, y, width, height, score and category id."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from detect_eval.dataset import Origin
 from detect_eval.errors import InputError
 from detect_eval.formats.coco import SECTIONS
 from detect_eval.formats.columns import Column, Records, new_odd_values
+from detect_eval.sharing import cached_property
 
 LARGEST_USUAL = 1e18  # ids then fit int64, and areas float32
 

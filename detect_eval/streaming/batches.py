@@ -70,7 +70,7 @@ class Batch:
         images = self._images()
         truth, predictions = self.truth.columns, self.predictions.columns
         labelled, label = factorized(truth["labels"])
-        ids = np.union1d(labelled, np.array(list(known), np.int64))
+        ids = np.array(sorted({*labelled.tolist(), *known}), np.int64)
         names, frequency = (
             np.array([known.get(id_, {}).get(key) for id_ in ids.tolist()], object)
             for key in ("name", "frequency")
@@ -94,9 +94,9 @@ class Batch:
     def _images(self) -> Images:
         records = self.records
         names = np.array([record.get("file_name") for record in records], object)
-        sizes = np.array(
-            [[record.get(key, np.nan) for record in records] for key in SIZE_KEYS], float
-        ).T.copy()
+        sizes = np.stack(
+            [[record.get(key, np.nan) for record in records] for key in SIZE_KEYS], 1, dtype=float
+        )
         sizes[np.isnan(sizes).any(axis=1)] = np.nan
         ids = np.arange(len(self), dtype=np.int64) if self.ids is None else id_array(self.ids)
         rows = np.arange(len(self), dtype=np.int32)
@@ -189,19 +189,21 @@ def _image_ids(predictions: Sequence[Entry], targets: Sequence[Entry], image_ids
 
 def _single_value(value: Any) -> Any:
     """numpy's scalars, and tensors without axes, as Python's."""
-    return value.item() if getattr(value, "shape", None) == () else value
+    return as_python(value) if getattr(value, "shape", None) == () else value
 
 
 def _single_id(value: Any) -> Id | None:
+    if type(value) is int:
+        return value
     value = as_python(value)
-    if isinstance(value, list | tuple) and len(value) == 1:
-        value = value[0]
-    return value if type(value) is int else as_id(value)
+    return as_id(value[0] if isinstance(value, list | tuple) and len(value) == 1 else value)
 
 
 def _record(prediction: Entry, target: Entry, at: int, settings: Settings) -> dict[str, Any]:
-    others = ((key, _single_value(value)) for key, value in target.items() if key not in _READ_KEYS)
-    record = {key: value for key, value in others if type(value) in _PLAIN_TYPES}
+    record = {}
+    if not _READ_KEYS.issuperset(target):
+        others = ((key, _single_value(value)) for key, value in target.items() if key not in _READ_KEYS)
+        record = {key: value for key, value in others if type(value) in _PLAIN_TYPES}
     for key in SIZE_KEYS:
         if (given := target.get(key, prediction.get(key))) is not None:
             record[key] = size = _single_id(given)

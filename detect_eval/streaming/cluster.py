@@ -11,8 +11,6 @@ from numpy.typing import ArrayLike
 from detect_eval.errors import InputError
 from detect_eval.evaluation import Evaluation
 from detect_eval.streaming.settings import Settings
-from detect_eval.streaming.sharded import ShardedEvaluation
-from detect_eval.streaming.shards import match_shard
 
 
 def evaluate_shards(
@@ -36,6 +34,9 @@ def evaluate_shards(
     Returns:
         An Evaluation without the boxes. A method that needs them raises an InputError that lists all such.
     """
+    from detect_eval.streaming.sharded import ShardedEvaluation
+    from detect_eval.streaming.shards import match_shard
+
     try:
         dask = import_module("dask")
     except ImportError:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from detect_eval.arrays import NOT_NUMBERS, as_array
 from detect_eval.dataset import LARGEST_COORDINATE, TO_XYWH, Flags, Floats, Role
 from detect_eval.errors import InputError, plural, show, show_some
-from detect_eval.streaming.arrays import concatenated, length, lengths
+from detect_eval.streaming.concatenation import concatenated, length, lengths
 from detect_eval.streaming.entries import Converted, Entry
 from detect_eval.streaming.masks import encode_masks
 from detect_eval.streaming.settings import Settings
@@ -101,7 +101,8 @@ class _Reader:
         if (count := length(value)) is None:
             place = self._place(at, self.geometry)
             raise InputError(f"{place} must have a row for each object, but is {show(value)}.")
-        return 0 if getattr(value, "shape", None) == (1, 0) else count
+        # Ultralytics gives the poses of an empty image the shape (1, 0, 51).
+        return 0 if getattr(value, "shape", ())[:2] == (1, 0) else count
 
     def _misfit(self, at: int, key: str, shapes: Sequence[tuple[int, ...]]) -> InputError | None:
         """What is wrong with one image's value, if anything."""

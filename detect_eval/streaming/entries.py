@@ -68,7 +68,7 @@ def _from_results(results: Any, place: str) -> Converted:
 def _from_detections(detections: Any) -> Converted:
     data = getattr(detections, "data", {})
     entry = Converted(getattr(detections, "metadata", {}))
-    entry.update({key: data[key] for key in ("area", "iscrowd", "difficult") if key in data})
+    entry.update({key: data[key] for key in ("area", "iscrowd", "difficult", "ignore") if key in data})
     entry.update(boxes=detections.xyxy, scores=detections.confidence, labels=detections.class_id)
     entry.update(masks=getattr(detections, "mask", None), corners=data.get("xyxyxyxy"))
     if detections.class_id is not None and "class_name" in data:

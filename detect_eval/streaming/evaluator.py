@@ -1,7 +1,6 @@
 """Evaluation inside a validation loop. Batches are kept as columns, and matched once at the end."""
 
 import warnings
-from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self, TypeAlias
@@ -16,7 +15,7 @@ from detect_eval.sharing import ModuleLock
 from detect_eval.streaming.batches import Batch, read_batch
 from detect_eval.streaming.columns import LARGEST_LABEL
 from detect_eval.streaming.entries import Converted, as_entries
-from detect_eval.streaming.loop_notices import notices_for_loop, repeats_notice
+from detect_eval.streaming.loop_result import LoopEvaluation, repeats_notice
 from detect_eval.streaming.ranks import from_all_ranks
 from detect_eval.streaming.settings import Settings
 
@@ -122,8 +121,10 @@ class Evaluator:
 
     def compute(self) -> Evaluation:
         """The evaluation of all images so far. More batches may follow."""
-        result = Evaluation(*self.settings.joined(*self.datasets()), self.settings.task, self.settings.rules)
-        result.notices[:] = notices_for_loop(result, self._predicted_twice)
+        result = LoopEvaluation(
+            *self.settings.joined(*self.datasets()), self.settings.task, self.settings.rules
+        )
+        result.predicted_twice = frozenset(self._predicted_twice)
         if 2 * len(self._predicted_twice) > len(self._places):  # more than a sampler pads with
             warnings.warn(repeats_notice(self._predicted_twice), stacklevel=2)
         return result
@@ -144,7 +145,7 @@ class Evaluator:
         if len({batch.ids is None for batch in [*self._batches[:1], *batches]}) > 1:
             raise InputError('Some images have an "image_id" and others have none. Give all one, or none.')
         added: dict[Id, tuple[Batch, int]] = {}
-        places, kept, predicted_twice = ChainMap(added, self._places), [], set()
+        kept, predicted_twice = [], set()
         for batch in batches:
             new, repeats = {}, []
             for at, id_ in enumerate(batch.ids or []):
@@ -155,7 +156,7 @@ class Evaluator:
             fresh = batch.keep(list(new.values())) if repeats else batch
             added.update({id_: (fresh, at) for at, id_ in enumerate(new)})
             for id_, at in repeats:
-                holder, place = places[id_]
+                holder, place = added.get(id_) or self._places[id_]
                 if not _same_predictions(id_, holder.keep([place]), batch.keep([at])):
                     predicted_twice.add(id_)
             if len(fresh):

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from detect_eval.arrays import as_array, is_tensor
 from detect_eval.errors import InputError
+from detect_eval.kernels.rasterize import LONGEST_RUN_TEXT, encode
+from detect_eval.overlap.masks import MOST_PIXELS
 
 Encoded = tuple[bytes, int, int]
 """The text, the height and the width."""
@@ -15,16 +17,26 @@ Encoded = tuple[bytes, int, int]
 
 def encode_masks(masks: Any, place: str, letterboxed_from: tuple[int, int] | None) -> list[Encoded]:
     """From (N, H, W), from torchvision's (N, 1, H, W), or from a list of COCO's compressed RLE dicts."""
-    from pycocotools import mask as codec
-
     if isinstance(masks, list | tuple) and isinstance(masks[0], Mapping):
         return [_of_rle(rle, f"{place}[{at}]") for at, rle in enumerate(masks)]
-    encoded = []
+    encoded: list[Encoded] = []
     for pixels in _binary(masks, place):
         if letterboxed_from and letterboxed_from != pixels.shape:
             pixels = _without_letterbox(pixels, *letterboxed_from)
-        encoded.append(_of_rle(codec.encode(np.asfortranarray(pixels).view(np.uint8)), place))
+        encoded.append((_text_of(pixels), pixels.shape[0], pixels.shape[1]))
     return encoded
+
+
+def _text_of(pixels: NDArray[np.bool_]) -> bytes:
+    """Runs go down the columns, and turning an array is slow, so only the columns in use are turned."""
+    used = np.flatnonzero(pixels.any(axis=0))
+    first, last = (used[0], used[-1] + 1) if len(used) else (0, 0)
+    line = np.zeros((last - first) * len(pixels) + 2, bool)
+    line[1:-1].reshape(-1, len(pixels))[:] = pixels[:, first:last].T
+    edges = np.flatnonzero(line[1:] != line[:-1]).astype(np.int64) + first * len(pixels)
+    edges = np.append(edges[edges < pixels.size], pixels.size)
+    text = np.empty(LONGEST_RUN_TEXT * len(edges), np.uint8)
+    return text[: encode(edges, text)].tobytes()
 
 
 def _of_rle(rle: Any, place: str) -> Encoded:
@@ -45,6 +57,8 @@ def _binary(masks: Any, place: str) -> NDArray[np.bool_]:
     shape = tuple(masks.shape)
     if not (len(shape) == 3 or (len(shape) == 4 and shape[1] == 1)) or 0 in shape:
         raise InputError(f"{place} must have shape (N, height, width), not {shape}.")
+    if shape[-2] * shape[-1] > MOST_PIXELS:
+        raise InputError(f"{place} has shape {shape}, past the limit of 2**32 pixels an image. Tile it.")
     if "float8" in str(masks.dtype):  # which has no arithmetic
         masks = as_array(masks)
     if "float" in str(masks.dtype):

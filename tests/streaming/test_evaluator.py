@@ -34,7 +34,7 @@ def test_equals_one_shot_under_every_protocol(protocol, seed, tied_scene, per_im
     truth, results = tied_scene(seed)
     result = fed(*per_image(truth, results), 3, protocol=protocol, names=truth["categories"]).compute()
     expected = de.evaluate(truth, results, protocol=protocol)
-    assert type(result) is de.Evaluation
+    assert isinstance(result, de.Evaluation)
     assert_same_numbers(result, expected)
     np.testing.assert_equal(result.confusion(0.33).matrix, expected.confusion(0.33).matrix)
 

@@ -157,3 +157,34 @@ def test_masks_of_any_float_type(torch, dtype):
     probabilities = torch.tensor([[[0.75, 1], [0.5, 0]]]).to(getattr(torch, dtype))
     result = result_of([{"masks": probabilities, "labels": [1], "scores": [1]}], [target], task="segm")
     assert result.matches()["iou"].tolist() == [2 / 3]
+
+
+def test_results_without_poses_have_an_axis_too_many():
+    pose = np.full((1, 17, 3), 2.0)
+    nothing = Results([])
+    nothing.keypoints = SimpleNamespace(data=np.zeros((1, 0, 51)))
+    result = result_of([nothing], [TARGET | {"keypoints": pose}], task="keypoints")
+    assert (len(result.predictions), result.counts().fn) == (0, 1)
+
+
+def test_supervision_s_compact_masks_and_ignore_flags(supervision):
+    masks, boxes = np.zeros((2, 6, 8), bool), np.array([[1.0, 1, 4, 4], [5, 0, 7, 5]])
+    masks[0, 1:4, 1:4] = masks[1, :5, 5:7] = True
+    compact = supervision.CompactMask.from_dense(masks, boxes, (6, 8))
+    found = supervision.Detections(boxes[:1], compact[:1], np.array([0.5]), np.array([1]))
+    target = supervision.Detections(
+        boxes, masks, class_id=np.array([1, 1]), data={"ignore": np.array([0, 1])}
+    )
+    assert result_of(found, target, task="segm", protocol="voc12").metrics["AP"] == 1
+
+
+@pytest.mark.parametrize(
+    ("unsure", "is_noticed"), [([0, 0, 0.3], True), ([20, 30, 0.3], False), ([0, 0, 0], False)]
+)
+def test_keypoints_that_ultralytics_moved_to_the_origin_are_noticed(unsure, is_noticed):
+    target = TARGET | {"keypoints": [[[20, 30, 2]] * 17]}
+    found = target | {"keypoints": [[unsure] + [[20, 30, 0.9]] * 16], "scores": [0.1]}
+    assert (
+        any("lie at (0, 0)" in text for text in result_of(found, target, task="keypoints").notices)
+        == is_noticed
+    )

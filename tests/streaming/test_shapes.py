@@ -171,3 +171,13 @@ def test_bad_masks_are_refused_in_their_batch(change, message):
     with pytest.raises(de.InputError, match=message):
         evaluator.update(predictions[1] | change, targets[1])
     assert len(evaluator.compute().truth.images) == 0
+
+
+@pytest.mark.parametrize("share", [0, 0.02, 0.5, 0.98, 1])
+@pytest.mark.parametrize("size", [(1, 1), (1, 7), (7, 1), (9, 13)])
+def test_masks_become_the_text_that_pycocotools_writes(share, size):
+    masks = np.random.default_rng(0).random((30, *size)) < share
+    evaluator = Evaluator(task="segm")
+    evaluator.update({"boxes": []}, {"masks": masks, "labels": [1] * 30})
+    shapes = evaluator.datasets()[0].shapes
+    assert [shapes.rle(row) for row in range(30)] == codec.encode(masks.transpose(1, 2, 0).astype("u1", "F"))
