@@ -118,6 +118,10 @@ def locate_names(wanted: Sequence[str], known: Sequence[str]) -> Rows:
     found = [exact.get(name, UNKNOWN) for name in wanted]
     if len(exact) == len(known) and UNKNOWN not in found and len(set(found)) == len(found):
         return np.array(found, np.int32)
+    by_stem = {without_extension(name): index for index, name in enumerate(known)}
+    alike = [by_stem.get(without_extension(name), UNKNOWN) for name in wanted]
+    if len(by_stem) == len(known) and UNKNOWN not in alike and len(set(alike)) == len(alike):
+        return np.array(alike, np.int32)
 
     # Each tail of a known path, from the stem alone to the whole, with the images that end in it.
     ending_in: dict[tuple[str, ...], list[int]] = {}

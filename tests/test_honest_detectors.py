@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from test_diagnosis import scene
 
 import detect_eval as de
 
@@ -55,3 +56,19 @@ def test_resized_boxes_in_a_dense_scene_are_refused(factor, images):
         de.InputError, match=rf"{factor:.1f}\d times as wide|{factor - 0.1:.1f}9 times as wide"
     ):
         de.evaluate(truth, columns | {"bbox": columns["bbox"] * factor})
+
+
+def notices_with_classes(table):
+    truth, columns = scene(objects=600, images=200, class_ids=range(10))
+    meant = np.array([table.get(id_, id_) for id_ in range(10)])
+    return de.evaluate(truth, columns | {"category_id": meant[columns["category_id"]]}).notices
+
+
+def test_swapped_classes_get_a_notice():
+    (notice,) = notices_with_classes({3: 7, 7: 3})
+    assert "2 classes look swapped" in notice
+    assert "'class 3' on 'class 7', 'class 7' on 'class 3'" in notice
+
+
+def test_a_class_that_is_taken_for_another_is_no_swap():
+    assert notices_with_classes({3: 7, 7: 8}) == []

@@ -9,7 +9,7 @@ import numpy as np
 from detect_eval.dataset import Dataset, Floats, Role
 from detect_eval.diagnosis.finding import STRICT_IOU, Finding, Scorer
 from detect_eval.errors import InputError
-from detect_eval.formats.geometry import FITTING_SHARE, LARGEST_FRACTION, look_normalized
+from detect_eval.formats.geometry import FITTING_SHARE, LARGEST_FRACTION, look_normalized, median
 from detect_eval.formats.options import flag
 from detect_eval.matching import Matcher
 
@@ -77,7 +77,7 @@ def require_one_unit(truth: Dataset, predictions: Dataset) -> None:
         return
     sizes = truth.images.sizes
     lacks_sizes = sizes is None or np.isnan(sizes[side.image, 0]).mean() > 0.5
-    if lacks_sizes and np.median(_sample(other)[:, 2:]) > 2 * LARGEST_FRACTION:
+    if lacks_sizes and median(_sample(other)[:, 2:].ravel()) > 2 * LARGEST_FRACTION:
         raise InputError(
             f"{side.origin.name}: these boxes look like normalized coordinates, such as "
             f"{side.boxes[0].round(4).tolist()}, but those of {other.origin.name} are pixels; pass "

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.dataset import Dataset, Floats
-from detect_eval.formats.geometry import look_normalized
+from detect_eval.formats.geometry import look_normalized, median
 
 LEAST_PAIRS, MOST_COMPARISONS = 5, 20_000
 HIGHEST_SPREAD, LEAST_CHANGE = 0.15, 0.1  # of the logarithm of a factor
@@ -68,8 +68,8 @@ def _common(factors: Floats) -> Floats | None:
     logs = np.log(factors[np.isfinite(factors).all(axis=1)])
     if len(logs) < LEAST_PAIRS:
         return None
-    middle = np.median(logs, axis=0)
-    return np.exp(middle) if np.median(abs(logs - middle)) <= HIGHEST_SPREAD else None
+    middle = median(logs)
+    return np.exp(middle) if median(abs(logs - middle).ravel()) <= HIGHEST_SPREAD else None
 
 
 def _moved_back(dataset: Dataset, factor: Floats, margin: Floats | None = None) -> Dataset:

@@ -57,7 +57,7 @@ def box_readings(truth: Dataset, predictions: Dataset) -> Iterator[BoxReading]:
             f"--format text --box-format {reading.box_format}",
         )
         yield BoxReading(_score_first, "predictions", cause, remedy, "--format yolo")
-    used = np.unique(predictions.image)
+    used = np.flatnonzero(np.bincount(predictions.image))
     if reading.format == "coco" and images.has_ids and _has_other_numbers_in_names(images[used]):
         by_stem = locate_names([str(id_) for id_ in images.ids[used].tolist()], images.texts)
         if (by_stem != used).any() and 2 * np.count_nonzero(by_stem >= 0) > len(used):
@@ -129,7 +129,7 @@ def _other_layouts(dataset: Dataset, role: Role) -> Iterator[BoxReading]:
         not reading.normalized
         and "normalized" not in reading.stated
         and dataset.images.sizes is not None
-        and np.quantile(abs(dataset.boxes), 0.99) <= LARGEST_FRACTION
+        and np.mean(abs(dataset.boxes) <= LARGEST_FRACTION) >= 0.99
     )
     is_settled = _is_settled(dataset)
     for scale in [False, True] if may_be_fractions else [False]:

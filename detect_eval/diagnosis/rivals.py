@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detect_eval.dataset import FROM_XYWH, LARGEST_COORDINATE, Dataset, Floats
+from detect_eval.formats.geometry import median
 from detect_eval.matching import Matcher, Pairs
 from detect_eval.protocols import COCO, NO_CAP
 
@@ -55,15 +56,15 @@ def closeness_without_bias(written: Sides, first_pairs: Pairs) -> float:
 
 
 def _undo_pixels(boxes: Floats, objects: Floats, predictions: Floats) -> Floats:
-    return boxes - np.median(predictions - objects, axis=0)
+    return boxes - median(predictions - objects)
 
 
 def _undo_shares(boxes: Floats, objects: Floats, predictions: Floats) -> Floats:
     """An error in proportion to the object's size."""
-    sides = boxes[:, 2:] * np.median(objects[:, 2:] / predictions[:, 2:], axis=0)
-    shift = np.median((predictions[:, :2] - objects[:, :2]) / objects[:, 2:], axis=0)
+    sides = boxes[:, 2:] * median(objects[:, 2:] / predictions[:, 2:])
+    shift = median((predictions[:, :2] - objects[:, :2]) / objects[:, 2:])
     return np.hstack([boxes[:, :2] - shift * sides, sides])
 
 
 def _deviation(rows: Floats) -> float:
-    return float(np.abs(rows - np.median(rows, axis=0)).mean())
+    return float(np.abs(rows - median(rows)).mean())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from math import isnan, nan
 
 import numpy as np
@@ -12,11 +13,12 @@ from detect_eval.diagnosis.classes import ClassReading, class_readings
 from detect_eval.diagnosis.finding import STRICT_IOU, Finding, Scorer
 from detect_eval.diagnosis.layouts import AS_WRITTEN, BoxReading, box_readings, corner_reading
 from detect_eval.diagnosis.rivals import Sides, closeness, closeness_without_bias, is_constant_guess
+from detect_eval.formats.geometry import median
 from detect_eval.matching import Matcher
 
 LEAST_AP50, LEAST_FACTOR = 0.1, 2
 CERTAIN_AP50, CLOSE_IOU = 0.7, 0.85
-STRICT_FACTOR = 1.5
+STRICT_FACTOR, LEAST_GROWTH = 1.5, 1.2
 BIAS_FACTOR, BIAS_BOXES = 1.2, 4
 """A bias must fit more closely than a layout by this factor, plus these boxes' worth."""
 SAMPLE_OBJECTS = 600
@@ -108,7 +110,7 @@ def _is_luck(written: Sides, reading: BoxReading, images: NDArray[np.intp], iou:
     if is_constant_guess(reread, pairs):
         return True
     fit = closeness(pairs)
-    if reading.is_fitted and len(images) == 1 and np.median(pairs.iou) < CLOSE_IOU:
+    if reading.is_fitted and len(images) == 1 and median(pairs.iou) < CLOSE_IOU:
         return True
     if reading.is_fitted and len(images) > 1:
         elsewhere = reread._replace(predictions=_in_wrong_images(reread.predictions, images))
@@ -150,7 +152,7 @@ def _best_candidate(matcher: Matcher, sample: Sides, readings: Readings, iou: fl
     """The reading under which most predictions hit an object of their class."""
     truth, predictions = sample
     candidates, written = [], 0
-    for boxes in [AS_WRITTEN, *readings(truth, predictions)]:
+    for boxes in chain([AS_WRITTEN], readings(truth, predictions)):
         first, second = boxes.apply(truth, predictions)
         first = _objects_in(matcher.truth, second.image) if boxes.moves_images else first
         pairs = Sides(first, second).pairs(iou)
@@ -169,7 +171,9 @@ def _best_candidate(matcher: Matcher, sample: Sides, readings: Readings, iou: fl
                         boxes, classes, int((classes.table[predicted] == actual).sum()), boxes.least_gain
                     )
                 )
-    gains = [entry for entry in candidates if entry.hits >= 1.2 * written + entry.least_gain]
+        if LEAST_GROWTH * written >= len(predictions):  # no reading could hit enough more
+            break
+    gains = [entry for entry in candidates if entry.hits >= LEAST_GROWTH * written + entry.least_gain]
     # Simpler readings come first, and win unless a later one is clearly better.
     most = max((entry.hits for entry in gains), default=0)
     return next((entry for entry in gains if entry.hits >= 0.9 * most), None)

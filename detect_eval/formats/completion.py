@@ -7,7 +7,7 @@ import numpy as np
 
 from detect_eval.dataset import TO_XYWH, Dataset, Floats
 from detect_eval.errors import InputError
-from detect_eval.formats.geometry import LARGEST_FRACTION, look_normalized, only_layout
+from detect_eval.formats.geometry import LARGEST_FRACTION, look_normalized, median, only_layout
 from detect_eval.formats.options import Options
 from detect_eval.ids import locate_images
 from detect_eval.shapes import Polygons
@@ -79,7 +79,7 @@ def _check_unit_of_shapes(dataset: Dataset, options: Options, normalized: bool) 
     if shapes is None or options.normalized is False:
         return
     sample = shapes[np.arange(0, len(dataset), len(dataset) // SAMPLED_SHAPES + 1)].coordinates()
-    if normalized and sample.size and np.median(abs(sample)) > LARGEST_FRACTION:
+    if normalized and sample.size and median(abs(sample)) > LARGEST_FRACTION:
         raise InputError(
             f"{name}: the boxes and shapes are normalised, but the shapes' coordinates look like pixels. "
             "Write both in one unit."

@@ -16,7 +16,7 @@ from detect_eval.formats.json_source import JsonSource
 from detect_eval.progress import track
 from detect_eval.sharing import cached_property
 
-HEAD_BYTES = 1 << 16
+HEAD_BYTES, LONG_BLOCK_BYTES = 1 << 16, 1 << 24
 GZIP_MAGIC = b"\x1f\x8b"
 LARGEST_UNPACKED_BYTES = 8 << 30
 ALWAYS_UNPACKED_BYTES = 64 << 20
@@ -34,8 +34,17 @@ def unreadable(path: object, error: OSError) -> InputError:
 
 
 def read_bytes(path: str | Path) -> bytes:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs as much as a small file's read)
-        data = file.readall()
+    # A file object costs twice as much as reading a label file.
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    blocks: list[bytes] = []
+    try:
+        while block := os.read(descriptor, HEAD_BYTES if len(blocks) < 2 else LONG_BLOCK_BYTES):
+            blocks.append(block)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    finally:
+        os.close(descriptor)
+    data = b"".join(blocks)
     return _unpacked(data, path) if data.startswith(GZIP_MAGIC) else data
 
 
@@ -150,6 +159,8 @@ class Files:
 
     def narrowed(self) -> "Files":
         """The innermost folder that holds all the labels, so that images are named from there."""
+        if not any("/" in name for name in self.relative):
+            return self
         folders = {name.rpartition("/")[0] for name in self.relative if not is_companion(name)}
         if not folders or not (inner := posixpath.commonpath(list(folders))):
             return self

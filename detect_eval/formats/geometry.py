@@ -10,6 +10,13 @@ TOLERATED_SPILL = 0.1  # of the box's own side
 FITTING_SHARE, RULED_OUT_SHARE, LEAST_EVIDENCE = 0.02, 0.1, 3
 
 
+def median(numbers: Floats) -> Floats:
+    """Along the first axis. np.median loads numpy.ma, which takes longer than a small evaluation."""
+    ordered = np.sort(numbers, axis=0)
+    middle: Floats = (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+    return middle
+
+
 def look_normalized(numbers: Floats) -> bool:
     """Whether these rows, but for a few wild ones, are too small to be pixels."""
     sample = numbers[:: len(numbers) // SAMPLED_ROWS + 1]
@@ -22,9 +29,8 @@ def misfits(numbers: Floats, box_format: str, sizes: Floats | float) -> int:
     boxes = TO_XYWH[box_format](numbers)
     corner, side = boxes[:, :2], boxes[:, 2:]
     slack = TOLERATED_SPILL * side
-    return int(
-        np.count_nonzero(((side < 0) | (corner < -slack) | (corner + side > sizes + slack)).any(axis=1))
-    )
+    is_out = (side < 0) | (corner < -slack) | (corner + side > sizes + slack)
+    return int(np.count_nonzero(is_out[:, 0] | is_out[:, 1]))
 
 
 def only_fit(counts: dict[str, int], rows: int) -> str | None:

@@ -1,9 +1,11 @@
-"""Folders with a text file an image, where a row is a class followed by numbers."""
+"""Folders of text files in which a row is a name, such as a class, and some numbers."""
 
 import re
-from array import array
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,20 +15,36 @@ from detect_eval.errors import InputError, show
 from detect_eval.formats.cells import coded_classes, finite, lacking_scores, named_images, scores_of
 from detect_eval.formats.files import Files, decoded, is_companion
 from detect_eval.formats.numerals import number_in
+from detect_eval.formats.split_text import Indexes, SplitText
 
 LEAST_NUMBERS = 4
 
+Row: TypeAlias = tuple[str, list[float], bool]
+"""A name, the numbers, and whether it is marked as difficult."""
 
-@dataclass(frozen=True)
-class TextRows:
+
+class Form(NamedTuple):
+    """What a format's rows look like."""
+
+    wanted: str
+    """The same in words."""
+    name_at: int
+    counts: range
+    """How many numbers a row may have."""
+    split: Callable[[str], Row | None]
+    """For a line that is not just those, with spaces between. None if it is to be passed over."""
+
+
+class TextRows(NamedTuple):
     origin: Origin
-    image_names: list[str]
-    image: Rows
-    labels: list[str]
+    stems: list[str]
+    """Of the files."""
+    file: Rows
+    labels: NDArray[np.object_]
     numbers: Floats
-    """Those of all rows, one after the other."""
-    starts: NDArray[np.intp]
-    counts: NDArray[np.intp]
+    """Each row has `counts` of them from `starts` on."""
+    starts: Indexes
+    counts: Indexes
     difficult: Flags | None
     titles: list[str]
     """The distinct lines above the rows."""
@@ -41,18 +59,18 @@ class TextRows:
 
     def dataset(self, boxes: Floats, scores: Floats | None, where_score_goes: str) -> Dataset:
         classes, label = coded_classes(self.labels, self.origin)
-        if scores is None and self.labels:
+        if scores is None and len(self.labels):
             unfit = lacking_scores(self.origin.name, f"Write each score {where_score_goes}")
         else:
             scores, unfit = scores_of(np.empty(0) if scores is None else scores, self.origin)
-        images = named_images(self.image_names, listed=False)
+        images = named_images(self.stems, listed=False)
         boxes = finite(boxes, self.origin, "box")
         return Dataset(
-            self.origin, images, classes, self.image, label, boxes, scores, ignore=self.difficult, unfit=unfit
+            self.origin, images, classes, self.file, label, boxes, scores, ignore=self.difficult, unfit=unfit
         )
 
 
-def split_row(line: str) -> tuple[str, list[float], bool]:
+def split_row(line: str) -> Row:
     """A row as people write it: its class (spaces allowed), its numbers and whether it is difficult."""
     words = line.partition(" #")[0].replace(";", " ").split()
     if len(words) <= LEAST_NUMBERS or any(word.endswith(",") for word in words):
@@ -80,65 +98,87 @@ def is_title(line: str) -> bool:
     return 2 * sum(number_in(word) is not None for word in words) < len(words) - (len(words) > 3)
 
 
-def read_rows(files: Files) -> TextRows:
-    paths: list[str] = []
-    image_names: list[str] = []
-    labels: list[str] = []
-    numbers, counts, lines, ends = array("d"), array("q"), array("i"), array("q")
-    difficult = []
-    titles: dict[str, bool] = {}  # and whether rows followed anywhere
-    wordy = {}
-    for path, image_name, data in files.contents():
-        first, above = len(labels), []
-        for line_number, line in enumerate(decoded(data).splitlines(), 1):
-            words = line.split()
-            try:
-                label, row = words[0], list(map(float, words[1:]))
-            except (IndexError, ValueError):
-                row = []
-            if len(row) < LEAST_NUMBERS or label[0] in '#"':
-                if not line.strip(" \t,;\u00a0\ufeff\x1a") or line.lstrip().startswith("#"):
-                    continue
-                label, row, is_difficult = split_row(line)
-                if len(row) < LEAST_NUMBERS:
-                    if len(labels) == first and (is_title(line) or is_companion(path)):
-                        above.append(line.strip())
-                        continue
-                    raise _not_a_row(path, line_number, line)
-                if is_difficult:
-                    difficult.append(len(labels))
-            labels.append(label)
-            numbers.fromlist(row)
-            counts.append(len(row))
-            lines.append(line_number)
-        if len(labels) > first:
-            titles |= dict.fromkeys(above, True)
-        elif above and is_companion(path):
+CLASS_FIRST = Form(f"a class and at least {LEAST_NUMBERS} numbers", 0, range(LEAST_NUMBERS, 2**31), split_row)
+
+
+def read_rows(files: Files, form: Form = CLASS_FIRST) -> TextRows:
+    """All files are cut into words at once. Only the lines that are no plain rows are read one by one."""
+    stems, contents = [], []
+    for _, stem, data in files.contents():
+        stems.append(stem)
+        contents.append(decoded(data).encode())
+    file_starts = np.cumsum([0] + [len(content) + 1 for content in contents])
+    text = SplitText.of(b"\n".join([*contents, b"\n"]))
+    del contents
+    lines = np.flatnonzero(text.counts)
+    firsts, counts = text.firsts[lines], text.counts[lines] - 1
+    file = np.searchsorted(file_starts, text.spans[firsts, 0], "right").astype(np.int32) - 1
+    line_numbers = (lines + 2 - text.line_numbers(file_starts)[file]).astype(np.int32)
+    origin = Origin(files.name, unit="line", number=line_numbers, files=files.paths, file=file)
+    labels, numbers, is_row = _plain_rows(text, firsts, counts, form)
+
+    odd = np.flatnonzero(~is_row)
+    whole_lines = np.stack([text.spans[firsts[odd], 0], text.spans[(firsts + counts)[odd], 1]], axis=1)
+    first_rows = np.full(len(stems), len(lines))
+    first_rows[file[is_row][::-1]] = np.flatnonzero(is_row)[::-1]
+    starts, is_difficult = firsts + 1, np.zeros(len(lines), bool)
+    further: list[float] = []
+    above: dict[int, list[tuple[int, str]]] = {}
+    for at, own, line in zip(odd.tolist(), file[odd].tolist(), text.texts(whole_lines), strict=True):
+        if not line.strip(" \t,;\u00a0\ufeff\x1a") or line.lstrip().startswith("#"):
             continue
-        elif above:
-            wordy[above[-1]] = path
-        paths.append(path)
-        image_names.append(image_name)
-        ends.append(len(labels))
-    for line, path in wordy.items():
-        if line not in titles:  # only a header that other files have too can stand over no rows
-            raise _not_a_row(path, 1, line)
+        if (row := form.split(line)) is None:
+            continue
+        if len(row[1]) in form.counts:
+            labels[at], starts[at], counts[at] = row[0], len(numbers) + len(further), len(row[1])
+            is_row[at], is_difficult[at], first_rows[own] = True, row[2], min(first_rows[own], at)
+            further += row[1]
+        elif at < first_rows[own] and (is_title(line) or is_companion(files.paths[own])):
+            above.setdefault(own, []).append((at, line.strip()))
+        else:
+            raise _not_a_row(origin, at, line, form)
 
-    image = np.repeat(np.arange(len(paths), dtype=np.int32), np.diff(ends, prepend=0).astype(np.intp))
-    origin = Origin(files.name, unit="line", number=np.array(lines, np.int32), files=paths, file=image)
-    if len(set(image_names)) < len(image_names):
-        twin = Counter(image_names).most_common(1)[0][0]
+    has_rows = first_rows < len(lines)
+    titles = dict.fromkeys(line for own, found in above.items() if has_rows[own] for _, line in found)
+    is_labels = np.ones(len(stems), bool)
+    for own in (own for own in above if not has_rows[own]):
+        is_labels[own] = not is_companion(files.paths[own])
+        if is_labels[own] and above[own][-1][1] not in titles:  # only a usual header can stand over no rows
+            raise _not_a_row(origin, *above[own][-1], form)
+    stems, paths = (list(compress(names, is_labels.tolist())) for names in (stems, files.paths))
+    if len(set(stems)) < len(stems):
+        twin = Counter(stems).most_common(1)[0][0]
         raise InputError(f"{files.name} has two files for the image {show(twin)}. Remove one.")
-    sizes = np.array(counts, np.intp)
-    flagged = np.isin(np.arange(len(labels)), difficult) if difficult else None
-    starts = np.cumsum(sizes) - sizes
+    file = (np.cumsum(is_labels, dtype=np.int32) - 1)[file[is_row]]
     return TextRows(
-        origin, image_names, image, labels, np.array(numbers), starts, sizes, flagged, list(titles)
+        replace(origin, number=line_numbers[is_row], files=paths, file=file),
+        stems,
+        file,
+        labels[is_row],
+        np.concatenate([numbers, further]),
+        starts[is_row],
+        counts[is_row],
+        is_difficult[is_row] if is_difficult.any() else None,
+        list(titles),
     )
 
 
-def _not_a_row(path: str, line_number: int, line: str) -> InputError:
-    return InputError(
-        f"{path}: line {line_number}: expected a class and at least {LEAST_NUMBERS} numbers, but found "
-        f"{show(line.strip())}. Correct the line, or move the file if it holds no labels."
-    )
+def _plain_rows(
+    text: SplitText, firsts: Indexes, counts: Indexes, form: Form
+) -> tuple[NDArray[np.object_], Floats, Flags]:
+    """Each line's name, each word's number (with the name's place moved first), and which lines are rows."""
+    numbers = text.numbers(text.spans)
+    is_row = (counts >= form.counts.start) & (counts < form.counts.stop)
+    names, codes = text.distinct(text.spans[firsts + np.minimum(form.name_at, counts)])
+    is_row &= np.array([name[0] not in '#"' and name.split() == [name] for name in names], bool)[codes]
+    moved = firsts[is_row]
+    for place in range(form.name_at, 0, -1):
+        numbers[moved + place] = numbers[moved + place - 1]
+    numbers[moved] = 0
+    is_row[np.searchsorted(firsts, np.flatnonzero(np.isnan(numbers)), "right") - 1] = False
+    return np.array(names, object)[codes], numbers, is_row
+
+
+def _not_a_row(origin: Origin, at: int, line: str, form: Form) -> InputError:
+    remedy = "Correct the line, or move the file if it holds no labels."
+    return origin.error(at, f"expected {form.wanted}, but found {show(line.strip())}. {remedy}")

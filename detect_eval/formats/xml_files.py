@@ -1,10 +1,15 @@
 """XML without entities, which can expand without bound or reach for other files."""
 
+from __future__ import annotations
+
 import re
-from xml.etree.ElementTree import Element, ParseError, fromstringlist
+from typing import TYPE_CHECKING
 
 from detect_eval.errors import InputError, show
 from detect_eval.formats.files import decoded
+
+if TYPE_CHECKING:  # recognising other formats must not load the parser
+    from xml.etree.ElementTree import Element
 
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.-]+)""")
 
@@ -19,7 +24,7 @@ def parse_xml(data: bytes, path: str, format: str, tag: str) -> Element:
     """The root, which in this format has that tag."""
     try:
         root = _parsed(data.lstrip())
-    except (ParseError, ValueError, LookupError) as error:
+    except (SyntaxError, ValueError, LookupError) as error:
         raise InputError(f"{path}: not valid XML: {error}. Correct it, and save it as UTF-8.") from None
     if root is None:
         raise InputError(f"{path} declares XML entities, which are not allowed. Remove them.")
@@ -37,6 +42,8 @@ def _parsed(data: bytes) -> Element | None:
     declared = _DECLARED_ENCODING.match(data)
     text = decoded(data, declared[1].decode() if declared else None)
     if "<!DOCTYPE" not in text:  # only that can declare entities, and the guarded parser is much slower
+        from xml.etree.ElementTree import fromstringlist
+
         # In parts, between which Ctrl-C can act.
         return fromstringlist([text[at : at + (1 << 20)] for at in range(0, len(text), 1 << 20)])
     from defusedxml import DefusedXmlException, ElementTree

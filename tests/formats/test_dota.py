@@ -86,7 +86,7 @@ def test_later_versions_count_difficult_objects(tmp_path):
 @pytest.mark.parametrize(
     ("labels", "results", "message"),
     [
-        (f"{SQUARE} ship 0\n1 2 3 4 5 6 7 ship 0", "", "P1.txt: line 2: a number is 'ship'"),
+        (f"{SQUARE} ship 0\n1 2 3 4 5 6 7 ship 0", "", "P1.txt: line 2: expected 8 corner numbers.*7 ship 0"),
         (f"{SQUARE} ship 0\n{SQUARE} 5 ship 0", "", "P1.txt: line 2: expected 8 corner numbers"),
         (f"{SQUARE} ship 0\n{SQUARE} 0", "", "P1.txt: line 2: a number stands in the place of the class"),
         (f"{SQUARE} ship 3", "", "line 1: the difficult flag is 3"),

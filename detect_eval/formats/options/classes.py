@@ -18,12 +18,11 @@ def apply(dataset: Dataset, options: Options) -> Dataset:
     offset = int(options.class_offset or 0)
     early = 0
     if options.names is not None:
-        names, counts_from_zero = read_names(options.names)
+        where = called(options.names, "names")
+        names, counts_from_zero = read_names(options.names, where)
         # A list counts from 0, so an offset of -1 leads into its numbering and one of 1 leads out of it.
         early = min(offset, 0) if counts_from_zero else offset
-        dataset = with_names(
-            _shifted(dataset, early, options), names, called(options.names, "names"), options
-        )
+        dataset = with_names(_shifted(dataset, early, options), names, where, options)
     dataset = _shifted(dataset, offset - early, options)
     class_map = None if options.class_map is None else read_class_map(options.class_map)
     return replace(dataset, reading=replace(dataset.reading, class_offset=offset, class_map=class_map))

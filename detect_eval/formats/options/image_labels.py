@@ -13,7 +13,7 @@ from detect_eval.formats.class_lists import ABSENT, PRESENT
 from detect_eval.formats.files import Files
 from detect_eval.formats.numerals import parse_numbers, whole_number
 from detect_eval.formats.options import PathLike
-from detect_eval.formats.tables.delimited import read_sheet
+from detect_eval.formats.tables.delimited import Sheet
 from detect_eval.formats.tables.headers import find_header
 from detect_eval.ids import UNKNOWN, id_array, locate, locate_names
 
@@ -59,7 +59,8 @@ def ids_among(classes: Classes, written: list[Id], where: str, dataset: Dataset)
 
 
 def _read(path: Path) -> tuple[Origin, list[str], list[str], list[bool]]:
-    origin, names, cells = read_sheet(Files.of_file(path))
+    sheet = Sheet(Files.of_file(path))
+    origin, names = sheet.origin, sheet.names
     header, columns = find_header(names), []
     for official, meanings in _COLUMNS.items():
         index = next((header[meaning] for meaning in meanings if meaning in header), None)
@@ -68,8 +69,8 @@ def _read(path: Path) -> tuple[Origin, list[str], list[str], list[bool]]:
                 f"{path} has no column {official}: its columns are {show_some(names, 12)}. "
                 f"Image-level labels need {', '.join(_COLUMNS)}."
             )
-        columns.append(cells[:, index].tolist())
-    if not len(cells):
+        columns.append(sheet.texts(index).tolist())
+    if not len(sheet):
         raise InputError(f"{path} has only its header. Give a row for each image and verified class.")
     confidence = parse_numbers(columns[2], lambda row, why: origin.error(row, f"Confidence {why}"))
     if (is_guess := (confidence != 0) & (confidence != 1)).any():

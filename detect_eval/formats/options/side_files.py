@@ -94,9 +94,8 @@ def class_key(value: Any, where: str) -> Id:
     return id_ if (number := whole_number(id_)) is None else number
 
 
-def read_names(option: Any) -> tuple[dict[Id, str], bool]:
+def read_names(option: Any, where: str) -> tuple[dict[Id, str], bool]:
     """Class names by id, and whether they came as a list that counts from 0."""
-    where = called(option, "names")
     content, is_text = content_of(option)
     if isinstance(content, Mapping) and isinstance(content.get("categories"), list):
         entries = [entry if isinstance(entry, Mapping) else {} for entry in content["categories"]]

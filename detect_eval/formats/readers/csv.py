@@ -5,9 +5,9 @@ import numpy as np
 from detect_eval.dataset import Dataset
 from detect_eval.formats.files import Files
 from detect_eval.formats.options import Options
-from detect_eval.formats.tables.box_table import read_table
-from detect_eval.formats.tables.delimited import Sheet, header_of, read_sheet
-from detect_eval.formats.tables.headers import box_columns, find_header, has_more_corners
+from detect_eval.formats.tables.box_table import Cells, read_table
+from detect_eval.formats.tables.delimited import Sheet, header_of
+from detect_eval.formats.tables.headers import box_columns, columns_meaning, find_header, has_more_corners
 
 SUFFIXES = (".csv", ".tsv")
 # The Open Images challenge puts all predictions for an image in one cell, in groups of these.
@@ -24,21 +24,33 @@ def recognises(files: Files) -> bool:
 
 
 def read(files: Files, options: Options) -> Dataset:
-    sheet = read_sheet(files, options.columns)
-    if (packed := find_header(sheet.names).get("packed")) is not None:
-        sheet = _unpacked(sheet, packed)
-    return read_table(sheet.names, lambda index: sheet.cells[:, index], sheet.origin, options, None)
+    sheet = Sheet(files, options.columns)
+    header = find_header(sheet.names)
+    if "packed" in header:
+        return _read_packed(sheet, header["packed"], options)
+    columns: dict[int, Cells] = {}
+    for group in (box_columns(header) or (None, []))[1], columns_meaning("score", sheet.names):
+        if group and (numbers := sheet.numbers(group)) is not None:
+            columns |= zip(group, numbers, strict=True)
+
+    def column(index: int) -> Cells:
+        return columns[index] if index in columns else sheet.texts(index)
+
+    return read_table(sheet.names, column, sheet.origin, options, None)
 
 
-def _unpacked(sheet: Sheet, index: int) -> Sheet:
-    width = len(PACKED_COLUMNS)
-    words = [cell.split() or [""] * width for cell in sheet.cells[:, index]]
-    counts, rest = np.divmod(np.array([len(own) for own in words], np.intp), width)
+def _read_packed(sheet: Sheet, packed: int, options: Options) -> Dataset:
+    width, own = len(PACKED_COLUMNS), len(sheet.names)
+    words = [cell.split() or [""] * width for cell in sheet.texts(packed)]
+    counts, rest = np.divmod(np.array([len(row) for row in words], np.intp), width)
     if rest.any():
-        raise sheet.origin.error(
-            np.argmax(rest > 0), f"PredictionString must repeat {' '.join(PACKED_COLUMNS)}."
-        )
+        cause = f"PredictionString must repeat {' '.join(PACKED_COLUMNS)}."
+        raise sheet.origin.error(np.argmax(rest > 0), cause)
     rows = np.repeat(np.arange(len(counts)), counts)
-    boxes = np.array([word for own in words for word in own], object).reshape(-1, width)
+    boxes = np.array([word for row in words for word in row], object).reshape(-1, width)
+
+    def column(index: int) -> Cells:
+        return sheet.texts(index)[rows] if index < own else boxes[:, index - own]
+
     origin = sheet.origin.of_rows(rows, len(counts))
-    return Sheet(origin, [*sheet.names, *PACKED_COLUMNS], np.hstack([sheet.cells[rows], boxes]))
+    return read_table([*sheet.names, *PACKED_COLUMNS], column, origin, options, None)

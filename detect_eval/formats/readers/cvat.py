@@ -1,7 +1,9 @@
 """CVAT XML 1.1, for images and for video."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from xml.etree.ElementTree import Element
+from typing import TYPE_CHECKING
 
 from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, show
@@ -12,6 +14,9 @@ from detect_eval.formats.files import Files, expecting
 from detect_eval.formats.options import Options
 from detect_eval.formats.outlines import Outline
 from detect_eval.formats.xml_files import parse_xml, root_tag
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 SUFFIXES = (".xml",)
 FORMAT = "CVAT XML"

@@ -21,7 +21,7 @@ def recognises(files: Files) -> bool:
 
 def read(files: Files, options: Options) -> Dataset:
     rows = read_rows(files)
-    if rows.labels and re.match(r"\d+ -?\d+ ", rows.labels[0]):
+    if len(rows.labels) and re.match(r"\d+ -?\d+ ", rows.labels[0]):
         cause = "a frame and a track stand before the class, as in KITTI's tracking labels."
         raise rows.origin.error(0, f"{cause} Write a file for each frame, without those two columns.")
     scored = rows.counts == NUMBERS + 1

@@ -7,7 +7,7 @@ import numpy as np
 from detect_eval.dataset import TO_XYWH, Dataset, Floats
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files
-from detect_eval.formats.geometry import look_normalized, misfits, only_fit
+from detect_eval.formats.geometry import look_normalized, median, misfits, only_fit
 from detect_eval.formats.options import Options
 from detect_eval.formats.options.side_files import cells_of
 from detect_eval.formats.readers import yolo
@@ -52,11 +52,11 @@ def _has_box_first(numbers: Floats) -> bool:
     """Whether the last number but one is a score among pixels, and the last a class id."""
     fourth, last = numbers[:, 3], numbers[:, 4]
     is_score = (fourth >= 0).all() and (fourth <= 1).all() and (fourth != fourth.round()).any()
-    return bool(is_score and (last == last.round()).all() and np.median(numbers[:, 1:3]) > 2)
+    return bool(is_score and (last == last.round()).all() and median(numbers[:, 1:3].ravel()) > 2)
 
 
 def has_header(rows: TextRows) -> bool:
-    return bool(rows.labels) and _stated_by_header(rows, int(rows.counts[0])) is not None
+    return len(rows.labels) > 0 and _stated_by_header(rows, int(rows.counts[0])) is not None
 
 
 def _stated_by_header(rows: TextRows, count: int) -> tuple[str | None, list[int], int | None] | None:

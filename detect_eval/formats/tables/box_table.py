@@ -83,7 +83,7 @@ def read_table(
     image_key = "image name" if "image name" in cells else "image id"
     image_cells, image_at = cells[image_key], header[image_key]
     is_background = np.ones(len(image_cells), bool)
-    for values in [*(cells[key] for key in ("class", "class id", "class name") if key in cells), *box_cells]:
+    for values in [*box_cells, *(cells[key] for key in ("class", "class id", "class name") if key in cells)]:
         if is_background.any():
             is_background &= _is_blank(values)
     if totals := [row for row in np.flatnonzero(is_background).tolist() if is_summary(image_cells[row])]:
@@ -160,7 +160,9 @@ def _first_to_differ(image: Rows, cells: Cells) -> int | None:
 def _is_blank(cells: Cells) -> NDArray[np.bool_]:
     if cells.dtype.kind in "iubf":
         return np.asarray(np.isnan(cells).all(axis=tuple(range(1, cells.ndim))))
-    return np.array([str(cell).strip().lower() in _BLANKS for cell in cells.tolist()], bool)
+    texts = list(map(str, cells.tolist()))
+    blanks = {text for text in set(texts) if text.strip().lower() in _BLANKS}
+    return np.array([text in blanks for text in texts], bool) if blanks else np.zeros(len(texts), bool)
 
 
 def _one_for_each(codes: Rows, other: Rows, count: int) -> Rows | None:
@@ -202,7 +204,11 @@ def _are_sides_of_boxes(images: Images, image: Rows, boxes: Floats) -> bool:
 
 def _without_exponent(id_: Id, origin: Origin) -> Id:
     """numpy writes 7 as 7.000e+00. Spreadsheets write long ids so too, and lose their last digits."""
-    if not isinstance(id_, str) or not (parts := re.fullmatch(r"\d\.(\d+)[eE]\+(\d\d)", id_)):
+    if (
+        not isinstance(id_, str)
+        or "+" not in id_
+        or not (parts := re.fullmatch(r"\d\.(\d+)[eE]\+(\d\d)", id_))
+    ):
         return id_
     if len(parts[1]) < int(parts[2]):
         raise InputError(

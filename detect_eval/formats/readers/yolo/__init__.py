@@ -85,10 +85,12 @@ def _is_yolo(rows: TextRows, project: Project, options: Options) -> bool:
         return True
     from detect_eval.formats.readers import text
 
-    if text.has_header(rows) or np.median(abs(numbers[:, :4]).max(axis=1)) > LARGEST_FRACTION:
+    if text.has_header(rows) or (abs(numbers[:, :4]) > LARGEST_FRACTION).any(axis=1).mean() > 0.5:
         return False
     own = options.box_format or "cxcywh"
     counts = {"yolo": misfits(numbers[:, :4], own, 1)}
+    if counts["yolo"] <= FITTING_SHARE * len(numbers):
+        return True
     layouts = [options.box_format] if options.box_format else list(TO_XYWH)
     if numbers.shape[1] == 5:
         counts["score first"] = min(misfits(numbers[:, 1:], layout, 1) for layout in layouts)

@@ -94,7 +94,9 @@ class Project:
         if self.names_file is None or options.names is not None or (options.class_offset or 0) < 0:
             return dataset
         try:
-            return with_names(dataset, read_names(self.names_file)[0], str(self.names_file), options)
+            where = str(self.names_file)
+            names = read_names(self.settings if self.settings.get("names") else self.names_file, where)[0]
+            return with_names(dataset, names, where, options)
         except InputError as error:  # a detector may know more classes than the data set beside its output
             return replace(dataset, unfit={**dataset.unfit, "truth": str(error)})
 
