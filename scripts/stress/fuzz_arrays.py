@@ -121,14 +121,14 @@ def _(rows: Any) -> Any:
     return numbers(de.evaluate(truth(), rows))
 
 
-@target("columns", voids_allowed=["category_id"], image_id=IMAGE, category_id=LABEL, bbox=FOUND, score=SCORE)
+@target("columns", image_id=IMAGE, category_id=LABEL, bbox=FOUND, score=SCORE)
 def _(**columns: Any) -> Any:
     return numbers(de.evaluate(truth(), columns))
 
 
 @target(
     "truth-columns",
-    voids_allowed=["area", "iscrowd", "category_id", "image_id"],
+    voids_allowed=["area", "iscrowd"],
     image_id=IMAGE,
     category_id=LABEL,
     **dict(zip("xywh", OBJECTS.T, strict=True)),

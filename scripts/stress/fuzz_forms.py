@@ -17,7 +17,7 @@ class Form(NamedTuple):
     name: str
     value: Any
     meaning: Literal["same", "text", "void", "other"]
-    """Whether it holds the same values, the same as text, one that is no number, or other values."""
+    """Whether it holds the same values, the same as text or times, one that is no number, or other values."""
 
 
 def _strided(array: Array) -> Array:
@@ -87,7 +87,7 @@ RESHAPINGS: dict[str, Callable[[Array], Any]] = {
     "structured": lambda array: np.zeros(array.shape, [("a", float), ("b", int)]),
     "ragged": lambda array: np.array([array.tolist(), [1]], object),
 }
-VOIDS = [np.nan, np.inf, -np.inf, None, 1 + 2j, "x"]
+VOIDS = [np.nan, np.inf, -np.inf, None, 1 + 2j, ""]
 EXTREMES = [
     -1,
     0,
@@ -134,7 +134,7 @@ def _changed(rng: random.Random, clean: Array) -> Form:
         case 4:
             return Form("as it is", clean, "same")
     array = clean.astype(rng.choice(DTYPES))
-    if array.dtype.kind in "SU":
+    if array.dtype.kind in "SU" or (array.dtype.kind in "mM" and (clean == clean.round()).all()):
         return Form(str(array.dtype), array, "text")
     is_same = np.array_equal(array.astype(float), clean)
     return Form(str(array.dtype), array, "same" if is_same else "other")

@@ -60,6 +60,7 @@ def main(description: str, targets: Mapping[str, Callable[[], Case]]) -> int:
     names = arguments.targets or list(targets)
     warnings.simplefilter("error")
     warnings.filterwarnings("ignore", category=DeprecationWarning, module="pycocotools")
+    warnings.filterwarnings("ignore", "the matrix subclass")
     faulthandler.enable()
     print(f"Kernels {'with' if has_checked_kernels() else 'WITHOUT'} bounds checks.")
 
