@@ -3,6 +3,7 @@
 import codecs
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from html import escape
 from itertools import chain, repeat
 from math import isnan
@@ -66,9 +67,7 @@ class Table(Sequence[Row]):
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write UTF-8 with an empty cell for NaN and None. No text can run as a spreadsheet formula."""
-        with replacing(path) as temporary, temporary.open("wb") as file:
-            file.write(codecs.BOM_UTF8 + b",".join(map(_csv_cell, self.columns)) + b"\r\n")
-            file.writelines(map_in_order(_csv_block, self._blocks()))
+        write_csv_files({path: self})
 
     def _repr_html_(self) -> str:
         head = "".join(f"<th>{html_text(name)}</th>" for name in self.columns)
@@ -99,6 +98,15 @@ def aligned(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
         gaps = [" " * (width - cell_len(text)) for text in texts]
         columns.append([text + gap if is_text else gap + text for text, gap in zip(texts, gaps, strict=True)])
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def write_csv_files(tables: Mapping[Any, Table]) -> None:
+    """By path. None takes its place until all are written, so a failure leaves no mixture of two runs."""
+    with ExitStack() as finished:
+        for path, table in tables.items():
+            with finished.enter_context(replacing(path)).open("wb") as file:
+                file.write(codecs.BOM_UTF8 + b",".join(map(_csv_cell, table.columns)) + b"\r\n")
+                file.writelines(map_in_order(_csv_block, table._blocks()))
 
 
 def inert(text: str) -> str:

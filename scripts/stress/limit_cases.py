@@ -296,7 +296,7 @@ def bins(count: int, folder: Path) -> Job:
     return partial(result().calibration, bins=count)
 
 
-@limit(25_000, 25_001, "25,000")
+@limit(25_000, 25_001, "25,000", slow=True)
 def matrix_classes(count: int, folder: Path) -> Job:
     found = de.evaluate(*scene(*({"category_id": at, "bbox": [30 * at, 0, 9, 9]} for at in range(count))))
     return lambda: found.confusion().matrix

@@ -71,6 +71,12 @@ def test_a_full_disk_or_ctrl_c_leaves_the_old_files(writer, cli, tmp_path, monke
     assert contents(tmp_path) == before
 
 
+def test_export_writes_all_of_its_files_or_none(cli, tmp_path):
+    with room_for(8000):  # for the first two
+        run = cli("export", TRUTH, COLOR, "--out", tmp_path)
+    assert "matches.csv: cannot be written" in run.err and not contents(tmp_path)
+
+
 def test_a_link_stays_a_link_and_its_file_keeps_its_permissions(tmp_path):
     file, link = tmp_path / "private", tmp_path / "link.csv"
     file.touch(0o600)

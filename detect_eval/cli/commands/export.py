@@ -17,7 +17,7 @@ from detect_eval.cli.questions import (
     print_rows,
 )
 from detect_eval.cli.signatures import Option
-from detect_eval.table import Table
+from detect_eval.table import Table, write_csv_files
 
 
 def run(
@@ -41,6 +41,7 @@ def run(
         result.per_image(at.iou, at.score, beta=beta),
         result.matches(at.iou, score),
     ]
+    labelled = {}
     for table, path, threshold in zip(tables, paths, [at.score, at.score, score], strict=True):
         settings = {
             "task": result.task,
@@ -51,7 +52,8 @@ def run(
         columns = {
             name: np.broadcast_to(np.array(value, object), len(table)) for name, value in settings.items()
         }
-        Table(table.columns | columns).to_csv(path)
+        labelled[path] = Table(table.columns | columns)
+    write_csv_files(labelled)
     files = [{"file": str(path), "rows": len(table)} for table, path in zip(tables, paths, strict=True)]
     if as_json:
         print_answer(result, {"thresholds": asdict(at) | {"beta": beta}, "files": files})
