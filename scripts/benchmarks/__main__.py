@@ -28,7 +28,7 @@ from standings import Standing
 
 CASES = {group: import_module(f"cases.{group}").CASES for group in GROUPS}
 PATIENCE = 3  # seconds, for a run of a peer that has been outrun
-MARGINS = {"small": 3, "usual": 1.25}  # by which another peer must lead, as short runs are noisier
+MARGINS = {"small": 3, "usual": 2}  # by which another peer must lead, as short runs are noisier
 
 
 class Heat(NamedTuple):
@@ -141,8 +141,9 @@ class Benchmark:
         smaller = list(SIZES)[list(SIZES).index(heat.size) - 1]
         before = self.standing(heat.case, smaller)
         expected = before.figure(peer) * SIZES[heat.size] / SIZES[smaller]
-        if before.problem(peer) or (before.is_outrun(peer, MARGINS[smaller]) and expected > PATIENCE):
-            return f"{before.problem(peer) or 'outrun'} at the size {smaller}"
+        patience = PATIENCE if before.is_outrun(peer, MARGINS[smaller]) else self.options.timeout / 3
+        if before.problem(peer) or expected > patience:
+            return f"{before.problem(peer) or 'too slow'} at the size {smaller}"
         return None
 
     def measure(self, heat: Heat, first: bool) -> float:
@@ -224,5 +225,8 @@ def main(scratch: Path) -> int:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        sys.exit(main(Path(folder)))
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            sys.exit(main(Path(folder)))
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. The output folder has what was measured.")

@@ -31,7 +31,7 @@ class Standing(NamedTuple):
     def speed_up(self, contender: str) -> float:
         return self.figure(self.best_peer()) / self.figure(contender)
 
-    def is_outrun(self, peer: str, margin: float = 1.25) -> bool:
+    def is_outrun(self, peer: str, margin: float = 2) -> bool:
         """Whether more runs of a peer would say little: another is clearly faster, or we are by far."""
         ours = self.figure(next(iter(self.runs), None))
         return self.figure(peer) > min(margin * self.figure(self.best_peer()), 10 * ours)

@@ -61,7 +61,7 @@ def test_medians_ratios_and_answers(harness):
     failed = [{"problem": "failed", "detail": ""}]
     by_size = {
         "small": standing({}),
-        "usual": standing({"detect_eval": runs(1, 2, 9), "a": runs(8), "b": runs(6), "c": failed}),
+        "usual": standing({"detect_eval": runs(1, 2, 9), "a": runs(13), "b": runs(6), "c": failed}),
         "x10": standing({"detect_eval": runs(30), "b": runs(20, answer=0.6)}),
     }
     assert by_size["usual"].speed_up("detect_eval") == 3
