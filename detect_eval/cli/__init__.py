@@ -6,6 +6,7 @@ import io
 import os
 import pkgutil
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -59,7 +60,8 @@ class _Commands(click.Group):
 
 def _discard_output() -> None:
     """So that Python does not try the rest again at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with suppress(io.UnsupportedOperation):  # it is no file, as when a caller captures it
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(cls=_Commands, context_settings={"max_content_width": 110})
