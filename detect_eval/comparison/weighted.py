@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.dataset import Flags, Floats, Rows
-from detect_eval.errors import InputError, show
 from detect_eval.evaluation import Evaluation
 from detect_eval.grouping import Groups, group_rows
 from detect_eval.kernels.resample import BLOCK, accumulate_weighted, sum_weights, sweep_scores
@@ -63,9 +62,6 @@ class WeightedAverages:
 
     def __init__(self, result: Evaluation, headline_only: bool = False) -> None:
         rules, self.frequency = result.protocol, result.truth.classes.frequency
-        points = rules.recall_points
-        if not np.allclose(points, np.linspace(0, 1, len(points)), rtol=0, atol=1e-12):
-            raise InputError(f"Resampling needs evenly spaced recall points from 0 to 1, not {show(points)}.")
         self.protocol = replace(rules, sizes=rules.sizes[:1]) if headline_only else rules
         ranking, caps = result.matcher.ranking, result.protocol.max_dets
         ranked = ranking.by_class.rows

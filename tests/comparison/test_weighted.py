@@ -1,7 +1,5 @@
 """A column of weights must equal a data set in which the images are really repeated."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from protocol_scenes import protocol_scene
@@ -103,10 +101,3 @@ def test_tied_scores_many_thresholds_and_other_caps(seed):
     again = expected(de.evaluate(*repeated(truth, results, weights[:, 1]), **rules), metrics.rows)
     not_ap = ~np.char.startswith(metrics.names, "AP")
     np.testing.assert_allclose(ours[not_ap, :, 1], again[not_ap], atol=1e-12)
-
-
-def test_uneven_recall_points_are_refused():
-    rules = replace(PROTOCOLS["coco"], recall_points=(0, 0.1, 0.9, 1))
-    result = de.evaluate(*random_scene(0), protocol=rules)
-    with pytest.raises(de.InputError, match="evenly spaced recall points"):
-        de.compare(None, {"a": result}, resamples=10)
