@@ -17,6 +17,7 @@ from detect_eval.threads import map_in_order
 
 MOST_WORK, FEWEST_CANDIDATES = 10**9, 1024
 """Leaving out each image takes images times predictions steps. Past this, only the likeliest are left out."""
+STEPS_PER_CLASS = 300  # what a class costs besides its predictions
 
 
 def disputed_objects(names: tuple[str, str], models: tuple[Model, Model], iou: float) -> Table:
@@ -49,8 +50,10 @@ def influential_images(first: Model, second: Model, count: int) -> Table:
         raise InputError(f"count must be a whole number of at least 1, not {show(count)}.")
     images = first.runs[0].truth.images
     candidates = np.arange(len(images))
-    predictions = sum(len(run.predictions) for run in (*first.runs, *second.runs))
-    if len(images) > (most := max(MOST_WORK // max(predictions, 1), FEWEST_CANDIDATES, 4 * count)):
+    steps = sum(
+        len(run.predictions) + STEPS_PER_CLASS * len(run.truth.classes) for run in (*first.runs, *second.runs)
+    )
+    if len(images) > (most := max(MOST_WORK // max(steps, 1), FEWEST_CANDIDATES, 4 * count)):
         candidates = np.sort(np.argsort(-abs(_rough_effects(first) - _rough_effects(second)))[:most])
     averages = [
         [WeightedAverages(run, headline_only=True) for run in model.runs] for model in (first, second)

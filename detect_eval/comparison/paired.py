@@ -36,7 +36,6 @@ from detect_eval.dataset import Floats, Id
 from detect_eval.errors import InputError, choose, plural, show
 from detect_eval.evaluation import Evaluation
 from detect_eval.formats import Source
-from detect_eval.lookup import find_class
 from detect_eval.metrics.operating_points import score_text
 from detect_eval.table import Table
 
@@ -96,8 +95,8 @@ class Comparison(Results):
         self.models = {name: Model(runs, iou, score, beta) for name, runs in results.items()}
         self.score = score
         example = self.models[self.names[0]]
-        self._classes, self._class_rows = first.truth.classes, example.metrics[0].rows[:-1].tolist()
-        super().__init__(first, self._classes.labels[self._class_rows].tolist(), iou, beta, bootstrap)
+        self._class_rows = example.metrics[0].rows[:-1].tolist()
+        super().__init__(first, first.truth.classes.labels[self._class_rows].tolist(), iou, beta, bootstrap)
         self.data = data_text(first, self.units)
 
         support = Support.of(example.metrics[0], example.value, self.units)
@@ -190,14 +189,6 @@ class Comparison(Results):
 
     def _pair(self, model: str, other: str) -> tuple[Model, Model]:
         return choose(self.models, model, "A model"), choose(self.models, other, "A model")
-
-    def _at(self, metric: str, label: Id | None) -> tuple[slice, int, int]:
-        row = self.metrics.index(self.metric_named(metric))
-        if label is None:
-            return slice(None), row, -1
-        if (index := find_class(self._classes, label)) not in self._class_rows:
-            raise InputError(f"The class {show(label)} has no objects in the ground truth, so no metrics.")
-        return slice(None), row, self._class_rows.index(index)
 
     @property
     def intervals(self) -> Table:

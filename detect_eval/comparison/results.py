@@ -18,9 +18,10 @@ from detect_eval.comparison.bootstrap import Bootstrap
 from detect_eval.comparison.sheets import Sheet, with_page_breaks
 from detect_eval.comparison.units import Units
 from detect_eval.comparison.weighted import AT_THRESHOLD, POOLED
-from detect_eval.dataset import Floats
+from detect_eval.dataset import Floats, Id
 from detect_eval.errors import InputError, choose, show
 from detect_eval.evaluation import Evaluation
+from detect_eval.lookup import find_class
 from detect_eval.output import plain, printable, replacing
 from detect_eval.summary import overlap_name, thresholds_text
 from detect_eval.table import Table, html_text, inert
@@ -85,9 +86,14 @@ class Results(ABC):
         self.iou, self.beta, self.bootstrap = iou, beta, bootstrap
         self.labels = labels
         """The classes that have objects."""
+        self._classes, self._columns = example.truth.classes, {label: at for at, label in enumerate(labels)}
         headings = "Precision", "Recall", f"F{beta:g}", "ROC AUC", "LAMR"
         self.headings = {name: name for name in example.metrics} | dict(zip(POOLED, headings, strict=True))
         self.metrics = list(self.headings)
+        self._aliases = {
+            alias.lower(): key for key, heading in self.headings.items() for alias in (key, heading)
+        }
+        self._aliases |= {"auc": "roc_auc", "ar": self._headline_recall}
         self.notices: list[str] = []
 
     @property
@@ -170,11 +176,20 @@ class Results(ABC):
 
     def metric_named(self, name: str) -> str:
         """The key of a metric, given that or its heading in any case: "f1" is "f_score"."""
-        known = {alias.lower(): key for key, heading in self.headings.items() for alias in (key, heading)}
-        known |= {"auc": "roc_auc", "ar": self._headline_recall}
-        if not isinstance(name, str) or name.lower() not in known:
+        if not isinstance(name, str) or name.lower() not in self._aliases:
             raise InputError(f"A metric must be one of {', '.join(self.metrics)}, not {show(name)}.")
-        return known[name.lower()]
+        return self._aliases[name.lower()]
+
+    def _at(self, metric: str, label: Id | None) -> tuple[slice, int, int]:
+        """Where a value lies in an array of (anything, metrics, classes with objects + 1)."""
+        row = self.metrics.index(self.metric_named(metric))
+        if label is None:
+            return slice(None), row, -1
+        is_listed = isinstance(label, str) and label in self._columns
+        name = label if is_listed else self._classes.labels[find_class(self._classes, label)]
+        if name not in self._columns:
+            raise InputError(f"The class {show(label)} has no objects in the ground truth, so no metrics.")
+        return slice(None), row, self._columns[str(name)]
 
     @property
     def _headline_recall(self) -> str:

@@ -17,7 +17,6 @@ from detect_eval.dataset import Floats, Id
 from detect_eval.errors import InputError, choose, plural, show, show_some
 from detect_eval.evaluation import Evaluation
 from detect_eval.formats import Source
-from detect_eval.lookup import find_class
 from detect_eval.metrics.operating_points import score_text
 from detect_eval.table import Table
 
@@ -77,7 +76,7 @@ class Gap(Results):
     ) -> None:
         self.names = list(results)
         first = results[self.names[0]]
-        iou, self._classes = rate_iou(first, at_iou), first.truth.classes
+        iou = rate_iou(first, at_iou)
         best = best_score(first, iou, beta) if score is None else None
         self.score_is_best, score = best is not None, score if best is None else best
         self.score = -np.inf if score is None else score
@@ -116,9 +115,8 @@ class Gap(Results):
         predicting, sums = predicting_units(model.metrics, units), np.asarray(sum(blocks))
         bounds = metric_bounds(model.value, sums, support.given(predicting), self.bootstrap.confidence)
         self.units_with_objects = min(self.units_with_objects, int(support.units[0, -1]))
-        column = {label: at for at, label in enumerate(self.labels)}
         intervals = np.full((3, len(self.metrics), len(self.labels) + 1), np.nan)
-        intervals[..., [*map(column.__getitem__, labels), -1]] = model.value, *bounds
+        intervals[..., [*map(self._columns.__getitem__, labels), -1]] = model.value, *bounds
         notices = cautions.about_data(support, labels, units) + cautions.about_precision(
             support, predicting, units
         )
@@ -126,15 +124,7 @@ class Gap(Results):
         return intervals
 
     def interval(self, split: str, metric: str = "AP", label: Id | None = None) -> Interval:
-        if label is not None and label not in self.labels:
-            label = self._classes.labels[find_class(self._classes, label)]
-            if label not in self.labels:
-                raise InputError(f"The class {show(label)} has no objects in either split, so no metrics.")
-        at = (
-            self.metrics.index(self.metric_named(metric)),
-            -1 if label is None else self.labels.index(str(label)),
-        )
-        return Interval(*choose(self._intervals, split, "A split")[:, *at].tolist())
+        return Interval(*choose(self._intervals, split, "A split")[self._at(metric, label)].tolist())
 
     def difference(self, metric: str = "AP", label: Id | None = None) -> Interval:
         """The first split's value minus the second's."""

@@ -55,7 +55,9 @@ def ap_per_class(results: Results, *, ax: Axes | None = None, iou: float | None 
         fitting = len(rows) if row >= LEAST_ROW else max(int(points / ROOMY_ROW / 1.3), 2)
         shown = np.linspace(0, len(rows) - 1, fitting).round().astype(int)
         ax.set_yticks(shown, [shortened(classes[at], 22) for at in shown])
-        ax.tick_params(axis="y", length=0, **({"labelsize": 6} if LEAST_ROW <= row < ROOMY_ROW else {}))
+        ax.tick_params(
+            axis="y", length=0, pad=4, **({"labelsize": 6} if LEAST_ROW <= row < ROOMY_ROW else {})
+        )
         as_text(*ax.get_yticklabels())
         margin = max(0.6, len(rows) / 80)
         ax.set(xlim=(0, UNIT_LIMITS[1]), ylim=(len(rows) - 1 + margin, -margin))

@@ -13,6 +13,7 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import LayoutEngine
 from matplotlib.transforms import ScaledTranslation
 
 from detect_eval.errors import InputError, choose, show
@@ -85,7 +86,15 @@ def drawing(ax: Axes | None, height: float = 2.8, width: float = COLUMN) -> Iter
 
 
 def _make_room_for_legend(figure: Figure, ax: Axes) -> None:
-    """A legend below the axes makes the figure taller, not the axes flatter."""
+    """A legend that would hide a curve goes below the axes. There it makes the figure taller."""
+    box = ax.get_legend()
+    if box is not None and box.get_frame_on():
+        cast(LayoutEngine, figure.get_layout_engine()).execute(figure)
+        extent = box.get_window_extent()
+        curves = (line.get_path().transformed(line.get_transform()) for line in ax.lines)
+        if any(curve.intersects_bbox(extent, filled=False) for curve in curves):
+            handles = cast(list[Artist], box.legend_handles)
+            legend(ax, handles, [text.get_text() for text in box.get_texts()], "below")
     if (box := ax.get_legend()) is not None and not box.get_frame_on():
         figure.set_figheight(figure.get_figheight() + box.get_window_extent().height / figure.dpi)
 

@@ -267,3 +267,13 @@ def test_a_dark_style_does_not_hide_the_text(worked):
     with pyplot.style.context("dark_background"):
         ax = plot.pr(worked)
     assert ax.get_facecolor() == ax.figure.get_facecolor() == (1, 1, 1, 1)
+
+
+def test_a_legend_hides_no_curve(models):
+    """With three models, the curves of the first figure leave a free corner, and those of the second none."""
+    three = models | {"a third model with a long name": models["edges"].slice(where={"lighting": "dusk"})}
+    for ax, is_inside in [(plot.roc(three, level="image"), True), (plot.reliability(three), False)]:
+        ax.figure.canvas.draw()
+        box = ax.get_legend().get_window_extent()
+        assert box.overlaps(ax.bbox) == is_inside and box.y0 >= 0
+        assert not any(box.count_contains(ax.transData.transform(line.get_xydata())) for line in ax.lines)
