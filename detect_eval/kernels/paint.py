@@ -118,37 +118,42 @@ def _trace_segment(
     per_period: cython.double = 1 / period
     per_row: cython.double = 1 / down if down else 0
     color: int64_t = pen[4]
+    opacity: cython.int = color >> 24
     is_dashed: cython.bint = pen[2] != 0
     start: cython.double = segment[0]
+    # Ink thins out over the last pixel of the reach. Doing so by the squared distance saves a root.
+    softness: cython.double = opacity / (2 * reach - 1)
+    rise: cython.double = reach * fabs(cosine)
     top: Index = cython.cast(Index, _within(min(segment[1], segment[3]) - reach + 0.5, ink.shape[0]))
     bottom: Index = cython.cast(Index, _within(max(segment[1], segment[3]) + reach + 0.5, ink.shape[0]))
     x: Index
     y: Index
     for y in range(top, bottom):
         below: cython.double = y + 0.5 - segment[1]
-        one: cython.double = across * _within((below - reach) * per_row, 1)
-        other: cython.double = across * _within((below + reach) * per_row, 1) if down else across
+        one: cython.double = across * _within((below - rise) * per_row, 1)
+        other: cython.double = across * _within((below + rise) * per_row, 1) if down else across
         left: Index = cython.cast(Index, _within(start + min(one, other) - reach + 0.5, ink.shape[1]))
         right: Index = cython.cast(Index, _within(start + max(one, other) + reach + 0.5, ink.shape[1]))
         noted: cython.pointer[uint8_t] = cython.address(ink[y, 0])
         if is_laid:
             row: cython.pointer[uint8_t] = cython.address(image[y, 0, 0])
             for x in range(left, right):
-                if noted[x]:
-                    _blend(row + 3 * x, color, noted[x])
-                    noted[x] = 0
+                _blend(row + 3 * x, color, noted[x])
+                noted[x] = 0
             continue
+        along: cython.double = (left + 0.5 - start) * cosine + below * sine
+        off: cython.double = below * cosine - (left + 0.5 - start) * sine
         for x in range(left, right):
-            beside: cython.double = x + 0.5 - start
-            along: cython.double = beside * cosine + below * sine
-            off: cython.double = below * cosine - beside * sine
-            past: cython.double = along - _within(along, length)
-            share: cython.double = reach - sqrt(off * off + past * past)
+            past: cython.double = fabs(along - length / 2) - length / 2
+            past = (past + fabs(past)) / 2  # how far beyond either end, without a branch
+            share: cython.int = cython.cast(cython.int, (reach * reach - off * off - past * past) * softness)
             if is_dashed:  # a dash is centred on each whole period
                 turns: cython.double = fabs(travelled + along) * per_period
-                nearest: cython.double = cython.cast(int64_t, _within(turns + 0.5, 1e18))
-                share = min(share, dash_reach - fabs(turns - nearest) * period)
-            noted[x] = max(noted[x], cython.cast(uint8_t, _within(share, 1) * (color >> 24)))
+                from_centre: cython.double = fabs(turns - cython.cast(int64_t, turns + 0.5)) * period
+                share = min(share, cython.cast(cython.int, opacity * (dash_reach - from_centre)))
+            noted[x] = max(cython.cast(cython.int, noted[x]), min(share, opacity))
+            along += cosine
+            off -= sine
     return length
 
 

@@ -87,16 +87,20 @@ def drawing(ax: Axes | None, height: float = 2.8, width: float = COLUMN) -> Iter
 
 def _make_room_for_legend(figure: Figure, ax: Axes) -> None:
     """A legend that would hide a curve goes below the axes. There it makes the figure taller."""
-    box = ax.get_legend()
-    if box is not None and box.get_frame_on():
+    # Laying out takes long and mostly enlarges the axes, so it is done only where they seem too small.
+    if (box := ax.get_legend()) is not None and box.get_frame_on() and _hides_a_curve(box, ax):
         cast(LayoutEngine, figure.get_layout_engine()).execute(figure)
-        extent = box.get_window_extent()
-        curves = (line.get_path().transformed(line.get_transform()) for line in ax.lines)
-        if any(curve.intersects_bbox(extent, filled=False) for curve in curves):
+        if _hides_a_curve(box, ax):
             handles = cast(list[Artist], box.legend_handles)
             legend(ax, handles, [text.get_text() for text in box.get_texts()], "below")
     if (box := ax.get_legend()) is not None and not box.get_frame_on():
         figure.set_figheight(figure.get_figheight() + box.get_window_extent().height / figure.dpi)
+
+
+def _hides_a_curve(box: Artist, ax: Axes) -> bool:
+    extent = box.get_window_extent()
+    curves = (line.get_path().transformed(line.get_transform()) for line in ax.lines)
+    return any(curve.intersects_bbox(extent, filled=False) for curve in curves)
 
 
 def frame(ax: Axes, x_label: str, y_label: str, caption: str, grid: Any = "both") -> None:

@@ -1,6 +1,7 @@
 """Where each row's shape lies in a picture. This is the only place that knows what geometry a row has."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from math import ceil, floor
 from typing import Any, NamedTuple, cast
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from detect_eval.dataset import Flags, Floats
 from detect_eval.overlap.masks import pixels_in_box
-from detect_eval.shapes import Masks, Polygons, Poses
+from detect_eval.shapes import Masks, Polygons, Poses, gathered
 from detect_eval.visual.overlay.opencv import cv2
 from detect_eval.visual.overlay.pixels import Pixels
 from detect_eval.visual.overlay.scene import Mark
@@ -78,23 +79,58 @@ def corners(marks: Sequence[Mark]) -> Floats:
     return points
 
 
-def figure_of(mark: Mark, view: View, width: int, height: int) -> Figure:
-    """One that the picture would not show has no segments, so that its box stands in for it."""
-    shapes = mark.source.shapes
-    if isinstance(shapes, Masks):
-        return _mask_figure(mark, view, width, height)
-    if isinstance(shapes, Polygons):
-        rings = [view.place(ring) for ring in shapes.rings(mark.row)]
+def figures_of(marks: Sequence[Mark], view: View, width: int, height: int) -> list[Figure | None]:
+    """None for a box. A shape that the picture would not show has no segments, so that its box stands in."""
+    figures: list[Figure | None] = []
+    for source, group in groupby(marks, lambda mark: mark.source):
+        own = list(group)
+        if isinstance(source.shapes, Polygons):
+            figures += _polygon_figures(source.shapes, own, view, width, height)
+        elif isinstance(source.shapes, Poses):
+            figures += (_pose_figure(mark, view, width, height) for mark in own)
+        elif isinstance(source.shapes, Masks):
+            figures += (_mask_figure(mark, view, width, height) for mark in own)
+        else:
+            figures += [None] * len(own)
+    return figures
+
+
+def _polygon_figures(
+    polygons: Polygons, marks: list[Mark], view: View, width: int, height: int
+) -> Iterator[Figure]:
+    spans = polygons.spans[[mark.row for mark in marks]]
+    values, owner = gathered(polygons.points, spans), np.arange(len(marks)).repeat(spans[:, 1] - spans[:, 0])
+    is_break = np.isnan(values)
+    points, places = view.place(values[~is_break].reshape(-1, 2)), np.flatnonzero(~is_break)[::2]
+    ring, owner = (is_break.cumsum() + owner)[places], owner[places]
+    following = np.where(np.diff(ring, append=-1) == 0, np.arange(len(ring)) + 1, ring.searchsorted(ring))
+    segments, starts = (
+        np.hstack([points, points[following]]),
+        owner.searchsorted(range(len(marks) + 1)).tolist(),
+    )
+    is_seen = np.bincount(owner, _is_inside(points, width, height), len(marks)).tolist()
+    for at, mark in enumerate(marks):
         is_hatched = mark.outcome == "ignored" and not mark.is_prediction
-        figure = Figure(_closed(rings), inside=_enclosed(rings, width, height) if is_hatched else None)
-    else:
-        joints, is_given = _pose(mark)
-        joints = view.place(joints)
-        limbs = COCO_SKELETON if len(joints) == COCO_JOINTS else COCO_SKELETON[:0]
-        figure = Figure(joints[limbs[is_given[limbs].all(axis=1)]].reshape(-1, 4), joints[is_given])
-    ends = figure.segments.reshape(-1, 2)
-    is_seen = ((ends >= 0) & (ends <= (width, height))).all(axis=1).any()
-    return figure if is_seen else figure._replace(segments=_NO_SEGMENTS)
+        inside = (
+            _enclosed([view.place(each) for each in polygons.rings(mark.row)], width, height)
+            if is_hatched
+            else None
+        )
+        yield Figure(segments[starts[at] : starts[at + 1]] if is_seen[at] else _NO_SEGMENTS, inside=inside)
+
+
+def _pose_figure(mark: Mark, view: View, width: int, height: int) -> Figure:
+    joints, is_given = _pose(mark)
+    joints = view.place(joints)
+    limbs = COCO_SKELETON if len(joints) == COCO_JOINTS else COCO_SKELETON[:0]
+    ends = joints[limbs[is_given[limbs].all(axis=1)].ravel()]
+    return Figure(
+        ends.reshape(-1, 4) if _is_inside(ends, width, height).any() else _NO_SEGMENTS, joints[is_given]
+    )
+
+
+def _is_inside(points: Floats, width: int, height: int) -> Flags:
+    return np.asarray(((points >= 0) & (points <= (width, height))).all(axis=1))
 
 
 def _pose(mark: Mark) -> tuple[Floats, Flags]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from detect_eval.dataset import Floats
 from detect_eval.kernels.paint import stamp, stroke, trace
 from detect_eval.visual.common import palette
-from detect_eval.visual.overlay.geometry import Figure, Patch, View, corners, figure_of
+from detect_eval.visual.overlay.geometry import Figure, Patch, View, corners, figures_of
 from detect_eval.visual.overlay.opencv import cv2
 from detect_eval.visual.overlay.pixels import Pixels
 from detect_eval.visual.overlay.scene import Mark
@@ -40,11 +40,9 @@ def draw_shapes(picture: Pixels, marks: Sequence[Mark], style: Style, view: View
     bounds: Rectangles = points.astype(np.int32).reshape(-1, 4)
 
     layers = np.array([_LAYERS[mark.outcome, mark.emphasis] for mark in marks], np.intp)
-    order = layers.argsort(kind="stable")
-    boxes, figures = [], []
-    for at in order.tolist():
-        mark = marks[at]
-        figure = None if mark.source.shapes is None else figure_of(mark, view, width, height)
+    boxes, figures, of_marks = [], [], figures_of(marks, view, width, height)
+    for at in layers.argsort(kind="stable").tolist():
+        mark, figure = marks[at], of_marks[at]
         if figure is None or not len(figure.segments):
             boxes.append(at)
         if figure is not None:

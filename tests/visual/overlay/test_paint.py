@@ -50,5 +50,5 @@ def test_a_path_inks_each_pixel_once_by_its_distance(seed):
     )
     y, x = np.mgrid[:30, :40] + 0.5
     distance = shapely.distance(shapely.LineString(points), shapely.points(x, y))
-    np.testing.assert_allclose(image[..., 0], 128 * (3 - distance).clip(0, 1), atol=2)
+    np.testing.assert_allclose(image[..., 0], 128 * np.interp(distance**2, [2**2, 3**2], [1, 0]), atol=2)
     assert not ink.any()

@@ -11,6 +11,7 @@ import detect_eval as de
 from detect_eval.visual.common import palette
 from detect_eval.visual.overlay import contact_sheet, draw, labels, legend, side_by_side
 from detect_eval.visual.overlay.crops import crop
+from detect_eval.visual.overlay.geometry import View, figures_of
 from detect_eval.visual.overlay.scene import scenes_of
 from detect_eval.visual.overlay.two_models import Pair, differences
 
@@ -151,3 +152,14 @@ def test_boxes_that_are_fractions_give_the_same_pictures(tmp_path):
             [draw(GREY, result, "007.png", size=500), contact_sheet(tmp_path / "photos", result), both]
         )
     np.testing.assert_equal(*pictures)
+
+
+def test_each_ring_of_a_polygon_is_closed_on_itself():
+    rings = [[10, 10, 20, 10, 20, 20], [30, 30, 40, 30, 40, 40, 30, 40]]
+    outside = [[900, 900, 950, 900, 950, 950]]
+    truth = truth_of(*({"bbox": [0, 0, 1, 1], "segmentation": each} for each in (rings, outside, rings[:1])))
+    marks = scenes_of(de.evaluate(truth, [], task="obb")).marks(0)
+    both, unseen, one = (figure.segments.tolist() for figure in figures_of(marks, View(), 640, 480))
+    assert one == [[10, 10, 20, 10], [20, 10, 20, 20], [20, 20, 10, 10]]
+    assert both == [*one, [30, 30, 40, 30], [40, 30, 40, 40], [40, 40, 30, 40], [30, 40, 30, 30]]
+    assert unseen == []
