@@ -1,6 +1,6 @@
 """Where each row's shape lies in a picture. This is the only place that knows what geometry a row has."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from math import ceil, floor
 from typing import Any, NamedTuple, cast
@@ -79,20 +79,16 @@ def corners(marks: Sequence[Mark]) -> Floats:
     return points
 
 
-def figures_of(marks: Sequence[Mark], view: View, width: int, height: int) -> list[Figure | None]:
+def figures_of(marks: Iterable[Mark], view: View, width: int, height: int) -> Iterator[Figure | None]:
     """None for a box. A shape that the picture would not show has no segments, so that its box stands in."""
-    figures: list[Figure | None] = []
-    for source, group in groupby(marks, lambda mark: mark.source):
-        own = list(group)
+    for source, own in groupby(marks, lambda mark: mark.source):
         if isinstance(source.shapes, Polygons):
-            figures += _polygon_figures(source.shapes, own, view, width, height)
-        elif isinstance(source.shapes, Poses):
-            figures += (_pose_figure(mark, view, width, height) for mark in own)
-        elif isinstance(source.shapes, Masks):
-            figures += (_mask_figure(mark, view, width, height) for mark in own)
+            yield from _polygon_figures(source.shapes, list(own), view, width, height)
+        elif source.shapes is None:
+            yield from (None for _ in own)
         else:
-            figures += [None] * len(own)
-    return figures
+            figure_of = _mask_figure if isinstance(source.shapes, Masks) else _pose_figure
+            yield from (figure_of(mark, view, width, height) for mark in own)
 
 
 def _polygon_figures(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from detect_eval.dataset import Floats
 from detect_eval.kernels.paint import stamp, stroke, trace
+from detect_eval.threads import stop_if_abandoned
 from detect_eval.visual.common import palette
 from detect_eval.visual.overlay.geometry import Figure, Patch, View, corners, figures_of
 from detect_eval.visual.overlay.opencv import cv2
@@ -21,6 +22,7 @@ Rectangles: TypeAlias = NDArray[np.int32]
 """(rows, 4) left, top, right and bottom in pixels, with the last two excluded."""
 
 FILL_OPACITY = 46  # out of 255
+PATHS_PER_CALL = 256  # Ctrl-C is heard only between calls
 
 _BOTTOM_UP = [
     (outcome, emphasis) for emphasis in (-1, 0, 1) for outcome in ("ignored", "truth", "TP", "FP", "FN")
@@ -40,14 +42,19 @@ def draw_shapes(picture: Pixels, marks: Sequence[Mark], style: Style, view: View
     bounds: Rectangles = points.astype(np.int32).reshape(-1, 4)
 
     layers = np.array([_LAYERS[mark.outcome, mark.emphasis] for mark in marks], np.intp)
-    boxes, figures, of_marks = [], [], figures_of(marks, view, width, height)
-    for at in layers.argsort(kind="stable").tolist():
-        mark, figure = marks[at], of_marks[at]
+    order = layers.argsort(kind="stable").tolist()
+    boxes: list[int] = []
+    paths: list[tuple[Floats, int]] = []
+    # One figure at a time, since each may hold a mask as large as the picture.
+    for at, figure in zip(order, figures_of((marks[at] for at in order), view, width, height), strict=True):
         if figure is None or not len(figure.segments):
             boxes.append(at)
         if figure is not None:
-            figures.append((figure, layers[at]))
-        _shade(picture, mark, figure, bounds[at], line)
+            stop_if_abandoned()
+            paths.append((figure.segments, layers[at]))
+            if len(figure.joints):
+                paths.append((np.tile(figure.joints, 2), len(_BOTTOM_UP) + layers[at]))
+        _shade(picture, marks[at], figure, bounds[at], line)
 
     edgings, lines = _pen_table(line).take(layers[boxes], axis=1)
     # A thin line runs along the middle of where a thick one would.
@@ -55,24 +62,20 @@ def draw_shapes(picture: Pixels, marks: Sequence[Mark], style: Style, view: View
     # All edgings go first, so that none covers the line of a box that nearly coincides with its own.
     stroke(picture, centred, edgings)
     stroke(picture, centred, lines)
-    if figures:
-        _draw_figures(picture, figures, line)
+    if paths:
+        _trace_paths(picture, paths, line)
     return bounds
 
 
-def _draw_figures(picture: Pixels, figures: Sequence[tuple[Figure, int]], line: int) -> None:
-    paths: list[Floats] = []
-    kinds = []
-    for figure, layer in figures:
-        paths.append(figure.segments)
-        kinds.append(layer)
-        if len(figure.joints):
-            paths.append(np.tile(figure.joints, 2))
-            kinds.append(len(_BOTTOM_UP) + layer)
-    segments, starts = np.concatenate(paths), np.cumsum([0, *map(len, paths)], dtype=np.int64)
+def _trace_paths(picture: Pixels, paths: Sequence[tuple[Floats, int]], line: int) -> None:
+    """Each is its segments and its row of the pen table."""
+    parts, kinds = zip(*paths, strict=True)
+    segments, starts = np.concatenate(parts), np.cumsum([0, *map(len, parts)], dtype=np.int64)
     ink = np.zeros(picture.shape[:2], np.uint8)
     for own_pens in _pen_table(line).take(kinds, axis=1):
-        trace(picture, ink, segments, starts, own_pens)
+        for first in range(0, len(parts), PATHS_PER_CALL):
+            stop_if_abandoned()
+            trace(picture, ink, segments, starts[first:], own_pens[first : first + PATHS_PER_CALL])
 
 
 @cache

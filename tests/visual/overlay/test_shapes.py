@@ -1,5 +1,7 @@
 """Masks, poses and outlines, and coordinates that are fractions of the image."""
 
+import tracemalloc
+
 import cv2
 import numpy as np
 import pytest
@@ -163,3 +165,24 @@ def test_each_ring_of_a_polygon_is_closed_on_itself():
     assert one == [[10, 10, 20, 10], [20, 10, 20, 20], [20, 20, 10, 10]]
     assert both == [*one, [30, 30, 40, 30], [40, 30, 40, 40], [40, 40, 30, 40], [30, 40, 30, 30]]
     assert unseen == []
+
+
+def test_large_masks_are_not_all_held_at_once():
+    whole = {"bbox": [0, 0, 640, 480], "segmentation": [[0, 0, 640, 0, 640, 480, 0, 480]]}
+    result = de.evaluate(truth_of(*[whole] * 100), [], task="segm")
+    image = np.zeros((480, 640, 3), np.uint8)
+    tracemalloc.start()
+    try:
+        de.draw(image, result, 1, labels=False)
+        assert tracemalloc.get_traced_memory()[1] < 30 * 640 * 480
+    finally:
+        tracemalloc.stop()
+
+
+def test_tracing_in_several_calls_draws_the_same(monkeypatch):
+    result = de.evaluate(*task_scene(0), task="obb")
+    width, height = result.truth.images.sizes[0].astype(int)
+    image = np.zeros((height, width, 3), np.uint8)
+    at_once = de.draw(image, result, 1, score=None)
+    monkeypatch.setattr("detect_eval.visual.overlay.shapes.PATHS_PER_CALL", 3)
+    np.testing.assert_array_equal(de.draw(image, result, 1, score=None), at_once)
