@@ -13,6 +13,8 @@ from detect_eval.errors import plural, show_some
 
 FEW_UNITS = 30
 FEW_RESAMPLES = 200
+FEW_FOR_MISS_RATE = 100
+"""With fewer images, the lowest reference of the log-average miss rate allows no false positive at all."""
 
 
 def about_data(support: Support, labels: list[str], units: Units) -> list[str]:
@@ -57,6 +59,14 @@ def in_caption(cells: Iterable[Cell], with_objects: int, noun: str) -> str:
         "A dash means undefined, as where there are no such objects or predictions." * (True in bare),
     ]
     return " ".join(filter(None, sentences))
+
+
+def about_miss_rate(with_objects: int) -> str:
+    is_fragile = FEWEST_UNITS <= with_objects < FEW_FOR_MISS_RATE
+    return (
+        "On so little data, LAMR turns on single false positives, and its intervals are a little narrow."
+        * is_fragile
+    )
 
 
 def about_resamples(bootstrap: Bootstrap) -> list[str]:

@@ -216,7 +216,9 @@ class Results(ABC):
         for names, where in [(POOLED[:3], f" and {threshold}"), (POOLED[3:], "")]:
             if shown := [self.headings[name] for name in names if name in metrics]:
                 sentences.append(f"{', '.join(shown)}: at {overlap_name(self.task)} {self.iou:g}{where}.")
-        return " ".join(sentences)
+        if "log_average_miss_rate" in metrics:
+            sentences.append(cautions.about_miss_rate(self.units_with_objects))
+        return " ".join(filter(None, sentences))
 
     def long_table(self, keys: Mapping[str, Sequence[Any]], values: Mapping[str, Floats]) -> Table:
         """From arrays of (keys, metrics, classes + 1), with the overall value before its classes."""

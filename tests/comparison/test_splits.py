@@ -61,3 +61,9 @@ def test_the_caption_states_a_threshold_that_gives_the_same_counts():
     train, test = split(6, 6, score=0.12345678), split(6, 6, score=0.1234)
     assert "score 0.12345 or more" in gap(train, test, resamples=10).sheets()[0].caption
     assert "score 0.12345678 or more" in gap(train, test, resamples=10, score=0.12345678).sheets()[0].caption
+
+
+def test_the_miss_rate_on_few_images_comes_with_a_warning():
+    few, many = (gap(split(200, 150), split(images, 30), resamples=10) for images in (50, 100))
+    assert "single false positives" in few.sheets("LAMR")[0].caption
+    assert "single false positives" not in few.sheets("AP")[0].caption + many.sheets("LAMR")[0].caption
