@@ -88,7 +88,7 @@ def forest(
     if len(kept) < len(evidence) and not is_bare[:, kept].all():
         kept = kept[~is_bare[:, kept].all(axis=0)]  # which of the rare ones fit would be arbitrary
     rows = np.append(kept[np.argsort(-value[0, kept], kind="stable")], -1)
-    y = np.append(np.arange(len(kept)), len(kept) + 0.4)
+    y = np.append(np.arange(len(kept), dtype=float), len(kept) + 0.4)
     level, alpha = comparison.bootstrap.level, 1 - comparison.bootstrap.confidence
 
     opacity = np.where(is_bare, 0.35, 1)  # or marks without a bar would seem the most certain of all

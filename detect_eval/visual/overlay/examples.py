@@ -70,7 +70,7 @@ def _entries(scenes: Scenes, predictions: Flags, objects: Flags) -> Entries:
 
 def _at(column: NDArray[np.number], rows: Rows, absent: float) -> NDArray[np.number]:
     """column[rows], with `absent` for row -1."""
-    return np.append(column, absent)[rows]
+    return np.append(column, np.array(absent, column.dtype))[rows]
 
 
 def _likely_unlabelled(scenes: Scenes) -> Flags:
