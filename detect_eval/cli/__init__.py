@@ -38,7 +38,7 @@ class _Commands(click.Group):
                 try:
                     return super().invoke(context)
                 finally:
-                    sys.stdout.flush()  # at exit, it would be too late to handle a failure
+                    print(end="", flush=True)  # at exit, it would be too late to handle a failure
         except InputError as error:
             print_error(str(error))
             context.exit(BAD_INPUT)
