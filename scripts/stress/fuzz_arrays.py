@@ -14,6 +14,7 @@ import warnings
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -246,6 +247,10 @@ for name, task in [("loop-masks", "segm"), ("loop-poses", "keypoints"), ("loop-c
 @target("shards", rows=np.column_stack([IMAGE, FOUND, SCORE, LABEL]), iou=[0.25, 0.5], max_dets=[1, 2])
 def _(rows: Any, **options: Any) -> Any:
     return numbers(de.evaluate_shards([(truth(), rows)], client="synchronous", **options))
+
+
+if not find_spec("dask"):
+    del TARGETS["shards"]
 
 
 @target("draw", voids_allowed=["image"], image=np.arange(HEIGHT * WIDTH * 3).reshape(HEIGHT, WIDTH, 3) % 120)
