@@ -103,64 +103,60 @@ CLASS_FIRST = Form(f"a class and at least {LEAST_NUMBERS} numbers", 0, range(LEA
 
 def read_rows(files: Files, form: Form = CLASS_FIRST) -> TextRows:
     """All files are cut into words at once. Only the lines that are no plain rows are read one by one."""
-    stems, contents = [], []
-    for _, stem, data in files.contents():
-        stems.append(stem)
-        contents.append(decoded(data).encode())
-    file_starts = np.cumsum([0] + [len(content) + 1 for content in contents])
-    text = SplitText.of(b"\n".join([*contents, b"\n"]))
-    del contents
-    lines = np.flatnonzero(text.counts)
-    firsts, counts = text.firsts[lines], text.counts[lines] - 1
-    file = np.searchsorted(file_starts, text.spans[firsts, 0], "right").astype(np.int32) - 1
-    line_numbers = (lines + 2 - text.line_numbers(file_starts)[file]).astype(np.int32)
-    origin = Origin(files.name, unit="line", number=line_numbers, files=files.paths, file=file)
-    labels, numbers, is_row = _plain_rows(text, firsts, counts, form)
-
+    stems, text, firsts, counts, origin, file = _lines(files)
+    labels, numbers, is_row = _plain_rows(text, firsts, counts - 1, form)
     odd = np.flatnonzero(~is_row)
-    whole_lines = np.stack([text.spans[firsts[odd], 0], text.spans[(firsts + counts)[odd], 1]], axis=1)
-    first_rows = np.full(len(stems), len(lines))
-    first_rows[file[is_row][::-1]] = np.flatnonzero(is_row)[::-1]
-    starts, is_difficult = firsts + 1, np.zeros(len(lines), bool)
+    odd_lines = text.texts(
+        np.stack([text.spans[firsts[odd], 0], text.spans[(firsts + counts - 1)[odd], 1]], axis=1)
+    )
+    starts, counts, is_difficult = firsts + 1, counts - 1, np.zeros(len(file), bool)
     further: list[float] = []
-    above: dict[int, list[tuple[int, str]]] = {}
-    for at, own, line in zip(odd.tolist(), file[odd].tolist(), text.texts(whole_lines), strict=True):
-        if not line.strip(" \t,;\u00a0\ufeff\x1a") or line.lstrip().startswith("#"):
+    others: dict[int, str] = {}
+    for at, line in zip(odd.tolist(), odd_lines, strict=True):
+        is_blank = not line.strip(" \t,;\u00a0\ufeff\x1a") or line.lstrip().startswith("#")
+        if is_blank or (row := form.split(line)) is None:
             continue
-        if (row := form.split(line)) is None:
+        if len(row[1]) not in form.counts:
+            others[at] = line.strip()
             continue
-        if len(row[1]) in form.counts:
-            labels[at], starts[at], counts[at] = row[0], len(numbers) + len(further), len(row[1])
-            is_row[at], is_difficult[at], first_rows[own] = True, row[2], min(first_rows[own], at)
-            further += row[1]
-        elif at < first_rows[own] and (is_title(line) or is_companion(files.paths[own])):
-            above.setdefault(own, []).append((at, line.strip()))
-        else:
-            raise _not_a_row(origin, at, line, form)
+        labels[at], starts[at], counts[at] = row[0], len(numbers) + len(further), len(row[1])
+        is_row[at], is_difficult[at] = True, row[2]
+        further += row[1]
 
-    has_rows = first_rows < len(lines)
-    titles = dict.fromkeys(line for own, found in above.items() if has_rows[own] for _, line in found)
-    is_labels = np.ones(len(stems), bool)
-    for own in (own for own in above if not has_rows[own]):
-        is_labels[own] = not is_companion(files.paths[own])
-        if is_labels[own] and above[own][-1][1] not in titles:  # only a usual header can stand over no rows
-            raise _not_a_row(origin, *above[own][-1], form)
+    titles, is_labels = _titles(others, origin, file, is_row, form)
     stems, paths = (list(compress(names, is_labels.tolist())) for names in (stems, files.paths))
     if len(set(stems)) < len(stems):
         twin = Counter(stems).most_common(1)[0][0]
         raise InputError(f"{files.name} has two files for the image {show(twin)}. Remove one.")
     file = (np.cumsum(is_labels, dtype=np.int32) - 1)[file[is_row]]
     return TextRows(
-        replace(origin, number=line_numbers[is_row], files=paths, file=file),
+        replace(origin.of_rows(is_row, len(is_row)), files=paths, file=file),
         stems,
         file,
         labels[is_row],
-        np.concatenate([numbers, further]),
+        np.concatenate([numbers, further]) if further else numbers,
         starts[is_row],
         counts[is_row],
         is_difficult[is_row] if is_difficult.any() else None,
-        list(titles),
+        titles,
     )
+
+
+def _lines(files: Files) -> tuple[list[str], SplitText, Indexes, Indexes, Origin, Rows]:
+    """The files' stems and their text. For each line with words: its first, their count, and its place."""
+    stems, contents = [], []
+    for _, stem, data in files.contents():
+        stems.append(stem)
+        contents.append(decoded(data).encode())
+    file_starts = np.cumsum([0] + [len(content) + 1 for content in contents])
+    text = SplitText.of(b"\n".join([*contents, b"\n"]))
+    lines = np.flatnonzero(text.counts)
+    firsts = text.firsts[lines]
+    file = np.searchsorted(file_starts, text.spans[firsts, 0], "right").astype(np.int32) - 1
+    lines_before = text.line_numbers(file_starts)[file] - 1
+    numbers = (lines + 1 - lines_before).astype(np.int32)
+    origin = Origin(files.name, unit="line", number=numbers, files=files.paths, file=file)
+    return stems, text, firsts, text.counts[lines], origin, file
 
 
 def _plain_rows(
@@ -177,6 +173,31 @@ def _plain_rows(
     numbers[moved] = 0
     is_row[np.searchsorted(firsts, np.flatnonzero(np.isnan(numbers)), "right") - 1] = False
     return np.array(names, object)[codes], numbers, is_row
+
+
+def _titles(
+    others: dict[int, str], origin: Origin, file: Rows, is_row: Flags, form: Form
+) -> tuple[list[str], Flags]:
+    """The titles among the lines that are no rows, and which files hold labels. Other lines are errors."""
+    first_row = np.full(len(origin.files), len(is_row))
+    np.minimum.at(first_row, file[is_row], np.flatnonzero(is_row))
+    is_labels = np.ones(len(origin.files), bool)
+    titles, over_nothing = {}, {}
+    for at, line in others.items():
+        own = file[at]
+        may_be_notes = is_companion(origin.files[own])
+        if at > first_row[own] or not (may_be_notes or is_title(line)):
+            raise _not_a_row(origin, at, line, form)
+        if first_row[own] < len(is_row):
+            titles[line] = at
+        elif may_be_notes:
+            is_labels[own] = False
+        else:
+            over_nothing[own] = at
+    for at in over_nothing.values():
+        if others[at] not in titles:  # only a header that other files have too can stand over no rows
+            raise _not_a_row(origin, at, others[at], form)
+    return list(titles), is_labels
 
 
 def _not_a_row(origin: Origin, at: int, line: str, form: Form) -> InputError:
