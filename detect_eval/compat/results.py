@@ -41,14 +41,11 @@ def complete(results: list[Annotation], name: str) -> str | None:
         row = from_boxes(results) if key == "bbox" else from_keypoints(results)
     if row < len(results):
         found = show(results[row][key]) if key in results[row] else "missing"
-        cause = f'"{key}" is {found}, which gives no area. Write it as the COCO results format does.'
+        cause = (
+            f'"{key}" is {found}, which gives no area, or one too large for float16. '
+            "Write it as the COCO results format does, in Python floats or float32."
+        )
         raise Origin(name).error(row, cause)
-    area_type = str(getattr(results[0]["area"], "dtype", ""))
-    if key == "bbox" and area_type.endswith(("int8", "int16", "int32")):  # whose products wrap around
-        for result in results:
-            result["area"] = float(result["bbox"][2]) * float(result["bbox"][3])
-    elif area_type.endswith("float16"):
-        _refuse_overflow(results, name)
     return key
 
 
@@ -64,16 +61,6 @@ def _from_masks(results: list[Annotation], name: str) -> int:
         result["id"], result["area"], result["iscrowd"] = number, area, 0
         result.setdefault("bbox", box)
     return len(results)
-
-
-def _refuse_overflow(results: list[Annotation], name: str) -> None:
-    """pycocotools would take such a result for larger than every area range, and not count it as false."""
-    for row, result in enumerate(results):
-        if result["area"] == np.inf:
-            cause = (
-                "its area is too large for float16. Convert the coordinates to float32 or to Python floats."
-            )
-            raise Origin(name).error(row, cause)
 
 
 def add_box_outlines(results: list[Annotation]) -> None:

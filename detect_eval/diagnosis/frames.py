@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.cases import cases
 from detect_eval.dataset import Dataset, Floats
 from detect_eval.formats.geometry import look_normalized, median
 
@@ -42,9 +43,7 @@ def resized_frames(
 def _likely_pairs(truth: Dataset, predictions: Dataset) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Some objects, each with the prediction of its image and class that looks most like it at any scale."""
     objects, rows = (np.flatnonzero((side.boxes[:, 2:] > 1e-9).all(axis=1)) for side in (truth, predictions))
-    groups, predicted = (
-        side.image * np.int64(len(truth.classes)) + side.label for side in (truth, predictions)
-    )
+    groups, predicted = cases(truth), cases(predictions)
     rows = rows[np.argsort(predicted[rows], kind="stable")]
     starts, ends = (np.searchsorted(predicted[rows], groups[objects], side) for side in ("left", "right"))
     chosen = np.flatnonzero(ends > starts)

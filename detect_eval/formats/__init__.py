@@ -105,10 +105,20 @@ def _read(source: Source, name: str, options: Options, stated: frozenset[str], t
 
 
 def _for_task(dataset: Dataset, task: str | None) -> Dataset:
-    if dataset.read_again is None:
-        from detect_eval.formats.edited import checked
+    is_for_task = task is None or GEOMETRY[task] == GEOMETRY[dataset.reading.task or "bbox"]
+    if dataset.read_again is not None:
+        return dataset if is_for_task else dataset.read_again(task=task)
+    if (
+        not is_for_task
+        and task != "bbox"
+        and dataset.reading.format
+        and dataset.shapes is None
+        and len(dataset)
+    ):
+        raise InputError(
+            f"{dataset!r} was read without its shapes, and then changed. "
+            f"Read it with task={task!r} before you choose rows or edit it."
+        )
+    from detect_eval.formats.edited import checked
 
-        return checked(dataset)
-    if task is None or GEOMETRY[task] == GEOMETRY[dataset.reading.task or "bbox"]:
-        return dataset
-    return dataset.read_again(task=task)
+    return checked(dataset)

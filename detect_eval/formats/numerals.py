@@ -36,6 +36,18 @@ def number_in(text: str) -> float | None:
         return values.pop() if len(values) == 1 else None
 
 
+def rough_number(text: str) -> float | None:
+    """For recognising numbers, and not for reading them: "1,234" is taken for the fraction."""
+    try:
+        return float(text)
+    except ValueError:
+        return min(_readings(text).values(), key=abs, default=None)
+
+
+def is_number(text: str) -> bool:
+    return rough_number(text) is not None
+
+
 def whole_number(id_: Id) -> int | None:
     """3 for 3, "3", "03" and "3.0"."""
     if isinstance(id_, str):

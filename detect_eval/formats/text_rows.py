@@ -14,13 +14,13 @@ from detect_eval.dataset import Dataset, Flags, Floats, Origin, Rows
 from detect_eval.errors import InputError, show
 from detect_eval.formats.cells import coded_classes, finite, lacking_scores, named_images, scores_of
 from detect_eval.formats.files import Files, decoded, is_companion
-from detect_eval.formats.numerals import number_in
+from detect_eval.formats.numerals import is_number, number_in, parse_numbers, rough_number
 from detect_eval.formats.split_text import Indexes, SplitText
 
 LEAST_NUMBERS = 4
 
-Row: TypeAlias = tuple[str, list[float], bool]
-"""A name, the numbers, and whether it is marked as difficult."""
+Row: TypeAlias = tuple[str, list[str], bool]
+"""A name, the numbers as written, and whether it is marked as difficult."""
 
 
 class Form(NamedTuple):
@@ -70,18 +70,24 @@ class TextRows(NamedTuple):
         )
 
 
+def words_of(line: str, least_numbers: int) -> list[str]:
+    """A comma between digits belongs to its number, unless commas evidently separate this line's numbers."""
+    line = line.partition(" #")[0].replace(";", " ").replace('"', " ")
+    words = re.sub(r"(?<=[^\d\s,+-]),+(?![^\W\d])|(?<!\S),+(?!\d)", " ", line).split()
+    if any(word.endswith(",") for word in words) or sum(map(is_number, words)) < least_numbers:
+        return line.replace(",", " ").split()
+    return words
+
+
 def split_row(line: str) -> Row:
     """A row as people write it: its class (spaces allowed), its numbers and whether it is difficult."""
-    words = line.partition(" #")[0].replace(";", " ").split()
-    if len(words) <= LEAST_NUMBERS or any(word.endswith(",") for word in words):
-        words = " ".join(words).replace(",", " ").split()
+    words = words_of(line, LEAST_NUMBERS)
     is_difficult = bool(words) and words[-1].lower() == "difficult"
     words = words[:-1] if is_difficult else words
-    numbers = []
-    while len(words) > 1 and (number := number_in(words[-1].replace(",", "."))) is not None:
-        numbers.append(number)
-        words.pop()
-    return " ".join(words).strip('"'), numbers[::-1], is_difficult
+    name_end = len(words)
+    while name_end > 1 and is_number(words[name_end - 1]):
+        name_end -= 1
+    return " ".join(words[:name_end]), words[name_end:], is_difficult
 
 
 def first_row(files: Files) -> tuple[str, list[float]] | None:
@@ -89,7 +95,10 @@ def first_row(files: Files) -> tuple[str, list[float]] | None:
     if files.suffix != ".txt" or files.head.startswith(("{", "[", "<")):
         return None
     rows = (split_row(line)[:2] for line in files.head.splitlines()[:20] if not line.startswith("#"))
-    return next((row for row in rows if len(row[1]) >= LEAST_NUMBERS), None)
+    for name, words in rows:
+        if len(words) >= LEAST_NUMBERS:
+            return name, [rough_number(word) or 0 for word in words]
+    return None
 
 
 def is_title(line: str) -> bool:
@@ -110,7 +119,8 @@ def read_rows(files: Files, form: Form = CLASS_FIRST) -> TextRows:
         np.stack([text.spans[firsts[odd], 0], text.spans[(firsts + counts - 1)[odd], 1]], axis=1)
     )
     starts, counts, is_difficult = firsts + 1, counts - 1, np.zeros(len(file), bool)
-    further: list[float] = []
+    further: list[str] = []
+    further_lines: list[int] = []
     others: dict[int, str] = {}
     for at, line in zip(odd.tolist(), odd_lines, strict=True):
         is_blank = not line.strip(" \t,;\u00a0\ufeff\x1a") or line.lstrip().startswith("#")
@@ -122,6 +132,10 @@ def read_rows(files: Files, form: Form = CLASS_FIRST) -> TextRows:
         labels[at], starts[at], counts[at] = row[0], len(numbers) + len(further), len(row[1])
         is_row[at], is_difficult[at] = True, row[2]
         further += row[1]
+        further_lines += [at] * len(row[1])
+    if further:
+        read = parse_numbers(further, lambda at, cause: origin.error(further_lines[at], f"a number {cause}"))
+        numbers = np.concatenate([numbers, read])
 
     titles, is_labels = _titles(others, origin, file, is_row, form)
     stems, paths = (list(compress(names, is_labels.tolist())) for names in (stems, files.paths))
@@ -134,7 +148,7 @@ def read_rows(files: Files, form: Form = CLASS_FIRST) -> TextRows:
         stems,
         file,
         labels[is_row],
-        np.concatenate([numbers, further]) if further else numbers,
+        numbers,
         starts[is_row],
         counts[is_row],
         is_difficult[is_row] if is_difficult.any() else None,
@@ -166,7 +180,7 @@ def _plain_rows(
     numbers = text.numbers(text.spans)
     is_row = (counts >= form.counts.start) & (counts < form.counts.stop)
     names, codes = text.distinct(text.spans[firsts + np.minimum(form.name_at, counts)])
-    is_row &= np.array([name[0] not in '#"' and name.split() == [name] for name in names], bool)[codes]
+    is_row &= np.array([name[0] != "#" and words_of(name, 0) == [name] for name in names], bool)[codes]
     moved = firsts[is_row]
     for place in range(form.name_at, 0, -1):
         numbers[moved + place] = numbers[moved + place - 1]

@@ -3,10 +3,27 @@
 Each function stops at the first dict that gives no area, and returns how many it has done.
 """
 
+from math import inf
+
 import cython
 from cython import Py_ssize_t as Index
+from numpy import float32
 
-_UNUSABLE = (KeyError, IndexError, TypeError, ValueError)
+_UNUSABLE = (KeyError, IndexError, TypeError, ValueError, OverflowError)
+
+
+@cython.cfunc
+@cython.inline
+def _area(width: object, height: object) -> object:
+    area = width * height
+    if type(area) is float or type(area) is int:
+        return area
+    kind = str(getattr(area, "dtype", "")) if type(area) is not float32 else ""
+    if kind.endswith(("int8", "int16", "int32")):  # whose products wrap around
+        return float(width) * float(height)
+    if kind.endswith("float16") and area == inf:  # and so past every size range, where nothing is false
+        raise OverflowError
+    return area
 
 
 def from_boxes(results: list) -> Index:
@@ -14,7 +31,7 @@ def from_boxes(results: list) -> Index:
     try:
         for result in results:
             box = result["bbox"]
-            result["id"], result["area"], result["iscrowd"] = row + 1, box[2] * box[3], 0
+            result["id"], result["area"], result["iscrowd"] = row + 1, _area(box[2], box[3]), 0
             row += 1
     except _UNUSABLE:
         pass
@@ -43,7 +60,11 @@ def from_keypoints(results: list) -> Index:
             if len(values) < 2:
                 break
             (left, width), (top, height) = _extent(values, 0), _extent(values, 1)
-            result["id"], result["area"], result["bbox"] = row + 1, width * height, [left, top, width, height]
+            result["id"], result["area"], result["bbox"] = (
+                row + 1,
+                _area(width, height),
+                [left, top, width, height],
+            )
             row += 1
     except _UNUSABLE:
         pass

@@ -245,3 +245,14 @@ def test_image_ids_that_select_nothing_get_a_warning():
 def test_clean_input_gets_no_warning(model, settings):
     paths = str(FIXTURES / "truth.json"), str(FIXTURES / "predictions" / f"{model}.json")
     assert finish(evaluator(compat, *paths, **settings))["stats"][0] >= 0
+
+
+@pytest.mark.parametrize("key", ["bbox", "keypoints"])
+def test_no_area_wraps_around_whatever_the_first_result_holds(key):
+    values = [0, 0, 200, 200] if key == "bbox" else [0, 0, 1, 200, 200, 1]
+    shapes = [list(map(float, values)), np.array(values, np.int16), np.array(values, np.uint8)]
+    results = [{"image_id": 1, "category_id": 1, "score": 1, key: shape} for shape in shapes]
+    truth = compat.COCO()
+    truth.dataset = {"images": [{"id": 1}], "categories": [], "annotations": []}
+    truth.createIndex()
+    assert [entry["area"] for entry in truth.loadRes(results).anns.values()] == [40_000] * 3

@@ -18,11 +18,19 @@ from detect_eval.ids import as_id
 
 YAML_SUFFIXES = (".yaml", ".yml")
 LARGEST_YAML_CHARACTERS = 4 << 20
-# A class's id and its name, best first. Open Images' LabelName is an id, and pandas' index has no name.
-_COLUMNS = (
-    ("id", "classid", "categoryid", "labelid", "index", "labelname", ""),
-    ("displayname", "name", "classname", "categoryname", "labelname", "class", "category", "label"),
+# The columns of a class's id and its name, best first. Open Images' LabelName is an id.
+_ID_COLUMNS = ("id", "classid", "categoryid", "catid", "labelid", "labelname")
+_NAME_COLUMNS = (
+    "displayname",
+    "name",
+    "classname",
+    "categoryname",
+    "labelname",
+    "class",
+    "category",
+    "label",
 )
+_ROW_NUMBERS = ("index", "")  # pandas' index has no name
 
 
 def load_yaml(path: Path) -> Any:
@@ -96,6 +104,8 @@ def class_key(value: Any, where: str) -> Id:
 
 def read_names(option: Any, where: str) -> tuple[dict[Id, str], bool]:
     """Class names by id, and whether they came as a list that counts from 0."""
+    if hasattr(option, "items") and getattr(option, "ndim", None) == 1:  # a pandas Series, by its index
+        option = dict(option.items()) if list(option.index) != list(range(len(option))) else option
     content, is_text = content_of(option)
     if isinstance(content, Mapping) and isinstance(content.get("categories"), list):
         entries = [entry if isinstance(entry, Mapping) else {} for entry in content["categories"]]
@@ -128,10 +138,29 @@ def _names_in_table(rows: list[list[str]], where: str) -> dict[str, str]:
 
     def columns(row: list[str]) -> list[int | None]:
         simple = list(map(simplified, row))
-        return [next((simple.index(name) for name in names if name in simple), None) for names in _COLUMNS]
 
-    pairs = _pairs(rows if (body := under_header(rows, columns)) is None else body, where, "an id and a name")
-    return dict(pairs)
+        def first_of(names: tuple[str, ...]) -> int | None:
+            return next((simple.index(name) for name in names if name in simple), None)
+
+        name_at = first_of(_NAME_COLUMNS)
+        id_at = first_of(tuple(name for name in _ID_COLUMNS if name_at is None or name != simple[name_at]))
+        if id_at is None and name_at is not None and (id_at := first_of(_ROW_NUMBERS)) is not None:
+            for at in sorted(set(range(len(row))) - {id_at, name_at}):
+                if all(
+                    whole_number(cells[at]) is not None for cells in rows[rows.index(row) + 1 :] if cells[at:]
+                ):
+                    raise InputError(
+                        f"{where}: the ids may be the row numbers or the column {show(row[at])}. "
+                        'Call the right one "id".'
+                    )
+        return [id_at, name_at]
+
+    names: dict[str, str] = {}
+    body = under_header(rows, columns)
+    for id_, name in _pairs(rows if body is None else body, where, "an id and a name"):
+        if names.setdefault(id_, name) != name:
+            raise InputError(f"{where} gives the id {id_} to {show(names[id_])} and {show(name)}. Keep one.")
+    return names
 
 
 def _pairs(rows: list[list[str]], where: str, wanted: str) -> Iterator[tuple[str, str]]:

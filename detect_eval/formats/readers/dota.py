@@ -16,11 +16,11 @@ from detect_eval.errors import InputError, show
 from detect_eval.formats.cells import coded, coded_classes, finite, lacking_scores, named_images
 from detect_eval.formats.completion import complete
 from detect_eval.formats.files import Files
-from detect_eval.formats.numerals import number_in
+from detect_eval.formats.numerals import is_number
 from detect_eval.formats.options import Options
 from detect_eval.formats.outlines import OUTLINE_TASKS
 from detect_eval.formats.readers import yolo
-from detect_eval.formats.text_rows import Form, Row, TextRows, is_title, read_rows
+from detect_eval.formats.text_rows import Form, Row, TextRows, is_title, read_rows, words_of
 from detect_eval.shapes import Polygons
 
 SUFFIXES = (".txt",)
@@ -65,9 +65,9 @@ def _labels(files: Files) -> Dataset:
     origin, has_flag = rows.origin, rows.counts > CORNER_NUMBERS
     last = np.where(has_flag, rows.numbers[rows.starts + rows.counts - 1], 0)
     classes, label = coded_classes(rows.labels, origin)
-    if not classes.has_ids and (is_number := np.array([_are_numbers([name]) for name in classes.ids])).any():
+    if not classes.has_ids and (is_numeral := np.array(list(map(is_number, classes.ids)))).any():
         cause = "a number stands in the place of the class. A row has 8 corner numbers before its class."
-        raise origin.error(np.argmax(is_number[label]), cause)
+        raise origin.error(np.argmax(is_numeral[label]), cause)
     images = named_images(rows.stems, listed=False)
     boxes, shapes = _geometry(rows.columns(0, CORNER_NUMBERS), origin)
     dataset = Dataset(origin, images, classes, rows.file, label, boxes, shapes=shapes)
@@ -111,7 +111,7 @@ def _rows(files: Files, form: Form) -> TextRows:
 
 
 def _split_label(line: str) -> Row | None:
-    if not (words := _words(line)):
+    if not (words := _words(line, CORNER_NUMBERS)):
         return None
     name, flag = words[CORNER_NUMBERS:], []
     if len(name) > 1 and _are_numbers(name[-1:]):
@@ -121,7 +121,7 @@ def _split_label(line: str) -> Row | None:
 
 
 def _split_result(line: str, width: int) -> Row | None:
-    if not (words := _words(line)):
+    if not (words := _words(line, width)):
         return None
     name = words[:-width]
     is_sound = len(name) == 1 or (name and not _are_numbers(name[1:2]))
@@ -137,25 +137,20 @@ def _geometry(numbers: Floats, origin: Origin) -> tuple[Floats, Polygons | None]
     return np.hstack([reduce(np.minimum, points), reduce(np.maximum, points)]), Polygons.of_corners(numbers)
 
 
-def _numbers(words: list[str]) -> list[float]:
+def _numbers(words: list[str]) -> list[str]:
     """Empty unless all are numbers."""
-    numbers = [number for word in words if (number := number_in(word.replace(",", "."))) is not None]
-    return numbers if len(numbers) == len(words) else []
+    return words if _are_numbers(words) else []
 
 
 def _are_numbers(words: list[str]) -> bool:
-    return len(_numbers(words)) == len(words)
+    return all(map(is_number, words))
 
 
-def _words(line: str) -> list[str]:
+def _words(line: str, least_numbers: int) -> list[str]:
     """None of a comment or of DOTA's header."""
-    if _HEADER.match(line) or line.lstrip().startswith("#"):
-        return []
-    # A comma between digits is a decimal mark, unless nothing else separates the numbers.
-    marks = r'[\s;"]+' if len(line.split()) > 5 or ";" in line else r'[\s,"]+'
-    return [word for part in re.split(marks, line) if (word := part.strip(","))]
+    return [] if _HEADER.match(line) or line.lstrip().startswith("#") else words_of(line, least_numbers)
 
 
 def _first_row(files: Files) -> list[str]:
     lines = files.head[:4000].splitlines()
-    return next((words for line in lines if (words := _words(line)) and not is_title(line)), [])
+    return next((words for line in lines if (words := _words(line, 5)) and not is_title(line)), [])

@@ -49,6 +49,9 @@ def read(files: Files, options: Options) -> Dataset:
             )
         key = "annotations" if key == "predictions" else "predictions"
 
+    if key == "predictions" and options.truth is not None and options.truth.origin.name == files.name:
+        tasks = {place: task for place, task in tasks.items() if task["annotations"]}  # as the truth has them
+
     found = Collector(files.name, FORMAT, "result", options.task)
     for place, task in tasks.items():
         if task[key]:

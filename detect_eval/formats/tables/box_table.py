@@ -127,7 +127,7 @@ def read_table(
             )
     except InputError as error:
         unfit["truth"] = str(error)
-    if "image width" not in cells and _are_sides_of_boxes(images, image, boxes):
+    if "image width" not in cells and images.sizes is not None and _are_sides_of_boxes(cells, boxes):
         images = replace(images, sizes=None)
     dataset = Dataset(origin, images, classes, image, label, boxes, score, unfit=unfit, **extras)
     # Tools disagree on whether a bare x and y are the corner or the centre.
@@ -193,13 +193,17 @@ def _images(cells: dict[str, Cells], origin: Origin, takes_size: bool) -> tuple[
     return images, image
 
 
-def _are_sides_of_boxes(images: Images, image: Rows, boxes: Floats) -> bool:
+def _are_sides_of_boxes(cells: dict[str, Cells], boxes: Floats) -> bool:
     """Beside corners, a bare width and height may be the box's own, and then are no image's size."""
-    if images.sizes is None or not len(image):
-        return False
-    used, first = np.unique(image, return_index=True)
-    sides = (TO_XYWH[layout](boxes[first])[:, 2:] for layout in ("xyxy", "xywh"))
-    return any(not (abs(own - images.sizes[used]) > 1).any() for own in sides)
+
+    def agree(rows: slice) -> bool:
+        stated = image_sizes(np.stack([cells["width"][rows], cells["height"][rows]], axis=1).ravel().tolist())
+        sides = (TO_XYWH[layout](boxes[rows])[:, 2:] for layout in ("xyxy", "xywh"))
+        return any(not (abs(own - stated) > 1).any() for own in sides)
+
+    return (
+        len(boxes) > 0 and agree(slice(100)) and agree(slice(None))
+    )  # most tables are settled by a few rows
 
 
 def _without_exponent(id_: Id, origin: Origin) -> Id:
