@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.dataset import Flags, Floats
+from detect_eval.dataset import Flags, Floats, Rows
+from detect_eval.kernels import running
 from detect_eval.matching import Outcomes
 from detect_eval.metrics.arithmetic import ratio
 from detect_eval.metrics.counts import Counts, f_score
@@ -79,25 +80,20 @@ class ScoreCurve:
     beta: float
 
 
-def count_down(score: Floats, is_positive: Flags, positives: int, negatives: int) -> RunningCounts:
-    """From cases in descending order of score."""
-    ends_tie = np.ones(len(score), bool)
-    np.not_equal(score[1:], score[:-1], out=ends_tie[:-1])
-    last_of_tie = np.flatnonzero(ends_tie)
-    tp = np.cumsum(is_positive, dtype=np.int64).take(last_of_tie)
-    return RunningCounts(score.take(last_of_tie), tp, last_of_tie + 1 - tp, positives, negatives)
+def count_down(ranked: Rows, scores: Floats, true: Flags, false: Flags, positives: int) -> RunningCounts:
+    """From rows in descending order of score. Those that are neither true nor false do not count."""
+    score, (tp, fp) = np.empty(len(ranked)), np.empty((2, len(ranked)), np.int64)
+    points = running.count_down(ranked, scores, true.view(np.uint8), false.view(np.uint8), score, tp, fp)
+    return RunningCounts(
+        score[:points], tp[:points], fp[:points], positives, int(fp[points - 1]) if points else 0
+    )
 
 
 def running_counts(outcomes: Outcomes, label: int | None) -> RunningCounts:
     """For one class, or with None for all classes pooled."""
-    rows = outcomes.ranking.ranked(label)
-    true = outcomes.true.take(rows)
-    counts = true | outcomes.false.take(rows)
-    rows, true = rows[counts], true[counts]
-    objects = outcomes.objects_per_class
+    objects, ranked = outcomes.objects_per_class, outcomes.ranking.ranked(label)
     positives = int(objects.sum() if label is None else objects[label])
-    negatives = len(rows) - int(np.count_nonzero(true))
-    return count_down(outcomes.predictions.scores.take(rows), true, positives, negatives)
+    return count_down(ranked, outcomes.predictions.scores, outcomes.true, outcomes.false, positives)
 
 
 def pr_curve(counts: RunningCounts) -> PRCurve:

@@ -37,11 +37,9 @@ def running_counts(matcher: Matcher, outcomes: Outcomes, label: int | None) -> R
     is_judged[best], is_present[best] = ~among(scored, unclear), among(scored, present)
 
     ranked = outcomes.ranking.ranked(label)
-    ranked = ranked[is_judged.take(ranked)]
-    negatives = _negatives(matcher, label, annotated)
-    return curves.count_down(
-        predictions.scores.take(ranked), is_present.take(ranked), len(present), negatives
-    )
+    true, false = is_judged & is_present, is_judged & ~is_present
+    counts = curves.count_down(ranked, predictions.scores, true, false, len(present))
+    return replace(counts, negatives=_negatives(matcher, label, annotated))
 
 
 def _in_positive_images(outcomes: Outcomes, present: NDArray[np.int64]) -> Flags:

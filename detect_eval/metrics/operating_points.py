@@ -71,7 +71,9 @@ def best_threshold(running: RunningCounts, images: int, goal: Goal) -> Operating
 
 
 def _best_point(running: RunningCounts, images: int, goal: Goal) -> int | None:
-    tp, fp = running.tp, running.fp
+    # A point without a new hit is never better than the one before it.
+    points = np.append(0, np.flatnonzero(running.tp[1:] != running.tp[:-1]) + 1)[: len(running.tp)]
+    tp, fp = running.tp.take(points), running.fp.take(points)
     if goal.min_recall is not None:
         # Of equal precisions, the last has the most recall.
         allowed = np.flatnonzero(ratio(tp, running.objects) >= goal.min_recall)[::-1]
@@ -84,7 +86,7 @@ def _best_point(running: RunningCounts, images: int, goal: Goal) -> int | None:
         merit = tp[allowed].astype(float)
     else:
         allowed, merit = np.arange(len(tp)), f_score(tp, fp, running.objects - tp, goal.beta)
-    return int(allowed[np.argmax(merit)]) if len(allowed) else None
+    return int(points[allowed[np.argmax(merit)]]) if len(allowed) else None
 
 
 def class_thresholds(outcomes: Outcomes, goal: Goal) -> Table:
