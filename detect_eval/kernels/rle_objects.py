@@ -30,7 +30,8 @@ def _read_size(text: cython.p_uchar, at: Index, end: Index, size: cython.pointer
     side: Index
     for side in range(2):
         size[side] = 0
-        while at < end and 48 <= text[at] <= 57 and size[side] < 1_000_000_000:
+        # A side of ten digits is left to Python, which refuses one past the limit.
+        while at < end and 48 <= text[at] <= 57 and size[side] < 100_000_000:
             size[side] = size[side] * 10 + text[at] - 48
             at += 1
         at = _after(text, at, end, b"]", 1) if side else _after(text, at, end, b",", 1)

@@ -113,7 +113,7 @@ def scanner_case(rng: random.Random, folder: Path) -> None:
     try:
         content = json.loads(text.decode(), parse_int=float)
         is_list = type(content) is list and all(type(record) is dict for record in content)
-    except ValueError:
+    except (ValueError, RecursionError):
         is_list = False
     try:
         records = read_document(JsonSource("", text, len(text)), SCANNED_KEYS, {})

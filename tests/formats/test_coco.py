@@ -121,3 +121,13 @@ def test_numpy_values_in_dicts_are_their_numbers(kind, container):
 def test_flags_and_other_shapes_are_no_box(box):
     with pytest.raises(de.InputError, match=r'(?s)"bbox" is .* a list of 4 numbers'):
         de.read([{"image_id": 1, "category_id": 1, "score": 1, "bbox": box}])
+
+
+def test_a_mask_size_past_32_bits_is_refused_from_a_file_as_from_memory(tmp_path):
+    results = [
+        {"image_id": 1, "category_id": 1, "score": 1, "segmentation": {"size": [2**33, 4], "counts": "1"}}
+    ]
+    (path := tmp_path / "results.json").write_text(json.dumps(results))
+    for source in (path, results):
+        with pytest.raises(de.InputError, match="its RLE has the size"):
+            de.read(source, task="segm")
