@@ -1,3 +1,5 @@
+# cython: boundscheck=True
+# These lists come from the user, and without the check, an index past the end of a short one would crash.
 """Copies a list of dicts into columns, in the layout that the JSON scanner writes.
 
 Whatever is not plainly a number or a list of them is left, as an odd value, for the columns' own rules.

@@ -1,3 +1,5 @@
+# cython: boundscheck=True
+# These lists come from the user, and without the check, an index past the end of a short one would crash.
 """Adds to result dicts the keys that pycocotools' `loadRes` adds, with values of the same types.
 
 Each function stops at the first dict that gives no area, and returns how many it has done.

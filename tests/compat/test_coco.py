@@ -256,3 +256,13 @@ def test_no_area_wraps_around_whatever_the_first_result_holds(key):
     truth.dataset = {"images": [{"id": 1}], "categories": [], "annotations": []}
     truth.createIndex()
     assert [entry["area"] for entry in truth.loadRes(results).anns.values()] == [40_000] * 3
+
+
+@pytest.mark.parametrize("short", [[], [1.0], (1.0, 2.0), [1.0, 2.0, 3.0]])
+def test_a_short_box_is_refused(short):
+    results = [{"image_id": 1, "category_id": 1, "score": 1, "bbox": box} for box in ([0, 0, 1, 1], short)]
+    truth = compat.COCO()
+    truth.dataset = {"images": [{"id": 1}], "categories": [], "annotations": []}
+    truth.createIndex()
+    with pytest.raises(de.InputError, match=r"record 1 .* gives no area"):
+        truth.loadRes(results)
