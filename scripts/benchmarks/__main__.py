@@ -113,6 +113,16 @@ def generate(heats: list[Heat], data: Path, seed: int) -> dict[str, str]:
         return dict(zip(distinct, pool.map(write, distinct.values()), strict=True))
 
 
+def read_through(folder: Path) -> None:
+    """Bring the files into the system's cache, or the first contender alone would wait for the disk."""
+    block = bytearray(MIB)
+    for root, _, names in os.walk(folder):
+        for name in names:
+            with Path(root, name).open("rb", buffering=0) as file:
+                while file.readinto(block):
+                    pass
+
+
 def machine() -> str:
     tools = sorted({name for cases in CASES.values() for case in cases for name in case.contenders})
     installed = {tool: next(iter(metadata.distributions(name=tool)), None) for tool in tools}
@@ -127,7 +137,7 @@ class Benchmark:
         earlier = json.loads(self.path.read_text()) if options.add and self.path.exists() else {}
         if earlier.get("seed", seed) != seed:
             sys.exit(f"{self.path} is of seed {earlier['seed']}. Give that seed, or leave out --add.")
-        self.runs = earlier.get("runs", {})
+        self.runs, self.cached_workload = earlier.get("runs", {}), ""
         inputs = earlier.get("inputs", {}) | inputs
         self.results = {"seed": seed, "machine": machine(), "inputs": inputs, "runs": self.runs}
 
@@ -151,6 +161,9 @@ class Benchmark:
         start, caps = time.perf_counter(), Caps(self.options.timeout, self.options.memory)
         if first:
             self.runs[heat.name] = {}
+        if heat.workload != self.cached_workload:
+            read_through(self.data / heat.workload)
+            self.cached_workload = heat.workload
         standing = self.standing(heat.case, heat.size)
         for name in heat.case.contenders:
             if not is_ours(name):
