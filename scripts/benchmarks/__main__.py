@@ -18,6 +18,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from importlib import import_module, metadata
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,7 +63,7 @@ def parse_options() -> argparse.Namespace:
     add("--out", type=Path, metavar="FOLDER", default=Path("benchmark-output"))
     add("--add", action="store_true", help="keep the other cases' results that --out holds")
     add("--runs", type=int, default=7, help="the most runs of a contender (default: %(default)s)")
-    add("--minutes", type=float, default=30, help="no repetition starts later (default: %(default)s)")
+    add("--minutes", type=float, default=30, help="the time to fill with repetitions (default: %(default)s)")
     add("--timeout", type=float, default=90, metavar="SECONDS", help="for one run (default: %(default)s)")
     add("--memory", type=int, default=memory // 2, metavar="MIB", help="for one run (default: half of all)")
     add("--no-peers", action="store_true")
@@ -206,9 +207,10 @@ class Benchmark:
         turns = sorted(
             (took * turn, at) for at, took in enumerate(seconds) for turn in range(1, self.options.runs)
         )
-        for _, at in turns:
-            if time.perf_counter() < deadline:
-                self.measure(heats[at], first=False)
+        left, spent = deadline - time.perf_counter(), accumulate(seconds[at] for _, at in turns)
+        # A case's turns follow one another. After another case, whoever is first finds the memory cold.
+        for at in sorted(at for (_, at), total in zip(turns, spent, strict=True) if total < left):
+            self.measure(heats[at], first=False)
 
 
 def main(scratch: Path) -> int:
