@@ -18,5 +18,7 @@ def distinct(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
 
 def among(wanted: NDArray[np.int64], ascending: NDArray[np.int64]) -> Flags:
     """For each wanted case, whether it is one of these."""
-    is_among: Flags = np.append(ascending, -1).take(np.searchsorted(ascending, wanted)) == wanted
+    if not len(ascending):
+        return np.zeros(len(wanted), bool)
+    is_among: Flags = ascending.take(np.searchsorted(ascending, wanted), mode="clip") == wanted
     return is_among

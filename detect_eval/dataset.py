@@ -302,7 +302,7 @@ class Dataset(_Columns):
     @cached_property
     def area(self) -> Floats:
         """What decides the size range: the stated area, else the box's (0 if a side is negative)."""
-        area = np.empty(len(self), np.float64)
+        area = np.empty(len(self))
         map_rows(lambda rows: box_areas(self.boxes[rows], area[rows]), len(self))
         if self.stated_area is not None:
             np.copyto(area, self.stated_area, where=~np.isnan(self.stated_area))

@@ -85,7 +85,7 @@ def locate(wanted: NDArray[Any], known: NDArray[Any]) -> Rows:
 
 def recoded(codes: Rows, table: Rows) -> Rows:
     """table[codes]"""
-    new_codes = np.empty(len(codes), np.int32)
+    new_codes = np.empty_like(codes)
     recode(codes, table, new_codes)
     return new_codes
 

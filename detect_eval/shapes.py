@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from detect_eval.dataset import Flags, Floats, Indexer
 from detect_eval.kernels.polygons import rotated_corners
+from detect_eval.kernels.rasterize import LONGEST_RUN_TEXT, encode
 from detect_eval.threads import map_rows
 
 Spans: TypeAlias = NDArray[np.int64]
@@ -21,10 +22,23 @@ def spans_of(lengths: ArrayLike, start: int = 0) -> Spans:
     return np.stack([ends - np.asarray(lengths, np.int64), ends], axis=1)
 
 
+def places_in(starts: NDArray[np.integer[Any]], counts: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
+    """Each start and the places that follow it, so many in all, one run after another."""
+    places: NDArray[np.int64] = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(
+        counts.sum()
+    )
+    return places
+
+
+def run_text(ends: NDArray[np.int64]) -> bytes:
+    """A mask as COCO's text, from the pixel at which each of its runs ends."""
+    text = np.empty(LONGEST_RUN_TEXT * len(ends), np.uint8)
+    return text[: encode(ends, text)].tobytes()
+
+
 def gathered(pool: Floats, spans: Spans) -> Floats:
     """The rows' parts of a pool, one after another."""
-    lengths = spans[:, 1] - spans[:, 0]
-    return pool.take(np.arange(lengths.sum()) + np.repeat(spans[:, 1] - np.cumsum(lengths), lengths))
+    return pool.take(places_in(spans[:, 0], spans[:, 1] - spans[:, 0]))
 
 
 @dataclass(frozen=True, eq=False)

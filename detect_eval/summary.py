@@ -3,17 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import isnan
 
 from detect_eval.errors import plural
 from detect_eval.matching import Outcomes
 from detect_eval.output import printable
 from detect_eval.protocols import Protocol
-from detect_eval.table import Table, html_text
-
-
-def rate_text(value: float) -> str:
-    return "-" if isnan(value) else f"{value:.3f}"
+from detect_eval.table import Table, html_text, rate_text
 
 
 def overlap_name(task: str) -> str:

@@ -157,7 +157,11 @@ def _distinct(column: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
     return column[first].tolist(), places
 
 
+def rate_text(value: float) -> str:
+    return "-" if isnan(value) else f"{value:.3f}"
+
+
 def _cell_text(value: object) -> str:
     if isinstance(value, float):
-        return "-" if isnan(value) else f"{value:.3f}"
+        return rate_text(value)
     return "" if value is None else printable(value)

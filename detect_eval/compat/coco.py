@@ -194,11 +194,9 @@ def _held(coco: COCO, results: Any) -> StoredFile | PlainResults | ArrayResults 
     if isinstance(results, str | os.PathLike):
         return read_results(Path(results))
     if isinstance(results, np.ndarray):
-        if (
-            not is_overridden(coco, "loadNumpyAnnotations")
-            and (array := ArrayResults.of(results)).fits_columns
-        ):
-            return array
+        if not is_overridden(coco, "loadNumpyAnnotations"):
+            array = ArrayResults.of(results)
+            return array if array.fits_columns else array.dicts()
         results = coco.loadNumpyAnnotations(results)
     if not isinstance(results, list | tuple):
         raise InputError(f"loadRes takes a path, a list of dicts or an array, not {show(results)}.")

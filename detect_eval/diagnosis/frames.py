@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from detect_eval.cases import cases
 from detect_eval.dataset import Dataset, Floats
 from detect_eval.formats.geometry import look_normalized, median
+from detect_eval.shapes import places_in
 
 LEAST_PAIRS, MOST_COMPARISONS = 5, 20_000
 HIGHEST_SPREAD, LEAST_CHANGE = 0.15, 0.1  # of the logarithm of a factor
@@ -51,7 +52,7 @@ def _likely_pairs(truth: Dataset, predictions: Dataset) -> tuple[NDArray[np.intp
     counts = (ends - starts)[chosen]
     firsts = np.cumsum(counts) - counts
     objects = objects[chosen].repeat(counts)
-    rows = rows[np.repeat(starts[chosen] - firsts, counts) + np.arange(counts.sum())]
+    rows = rows[places_in(starts[chosen], counts)]
     distances = abs(_scale_free(truth.boxes[objects]) - _scale_free(predictions.boxes[rows])).sum(axis=1)
     nearest = np.lexsort((distances, objects))[firsts]
     return objects[nearest], rows[nearest]

@@ -15,6 +15,7 @@ from detect_eval.diagnosis.layouts import AS_WRITTEN, BoxReading, box_readings, 
 from detect_eval.diagnosis.rivals import Sides, closeness, closeness_without_bias, is_constant_guess
 from detect_eval.formats.geometry import median
 from detect_eval.matching import Matcher
+from detect_eval.shapes import places_in
 
 LEAST_AP50, LEAST_FACTOR = 0.1, 2
 CERTAIN_AP50, CLOSE_IOU = 0.7, 0.85
@@ -144,7 +145,7 @@ def _sample(matcher: Matcher, images: NDArray[np.intp], objects: NDArray[np.intp
     """These images' objects, and about as many of their best predictions."""
     by_image = matcher.ranking.by_image
     taken = np.minimum(by_image.sizes[images], objects[images] + 1)
-    places = np.repeat(by_image.starts[images] - (np.cumsum(taken) - taken), taken) + np.arange(taken.sum())
+    places = places_in(by_image.starts[images], taken)
     return Sides(_objects_in(matcher.truth, images), matcher.predictions[by_image.rows[places]])
 
 

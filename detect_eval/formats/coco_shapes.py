@@ -13,9 +13,8 @@ from detect_eval.dataset import LARGEST_COORDINATE, Floats, Shapes
 from detect_eval.errors import show
 from detect_eval.formats.columns import NUMBER, RAGGED, Layout, Records
 from detect_eval.kernels.gather import gather_rles
-from detect_eval.kernels.rasterize import LONGEST_RUN_TEXT, encode
 from detect_eval.kernels.rle_objects import unpack
-from detect_eval.shapes import Masks, Polygons, Poses, Spans, spans_of
+from detect_eval.shapes import Masks, Polygons, Poses, Spans, run_text, spans_of
 from detect_eval.threads import map_groups
 
 _SEGMENTATION_FORMS = 'polygons, [[x1, y1, x2, y2, ...]], or an RLE, {"size": [height, width], "counts": ...}'
@@ -105,8 +104,7 @@ def _rle(records: Records, row: int, value: Mapping[str, Any]) -> tuple[bytes, l
     if runs is None or runs.ndim != 1 or runs.sum() != height * width:
         cause = f"its RLE is damaged: the counts must be whole numbers that add up to {height} x {width}."
         raise records.origin.error(row, cause)
-    text = np.empty(LONGEST_RUN_TEXT * len(runs), np.uint8)
-    return text[: encode(np.cumsum(runs), text)].tobytes(), [height, width]
+    return run_text(np.cumsum(runs)), [height, width]
 
 
 def _whole_numbers(value: Any) -> NDArray[np.int64] | None:

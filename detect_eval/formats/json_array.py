@@ -7,7 +7,7 @@ the block before it ends exactly there. Otherwise that block is scanned again fr
 import json
 import re
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -249,5 +249,7 @@ def read_array(source: JsonSource, start: int, layout: Layout, origin: Origin) -
     finished = {key: column.finish(reader.rows) for key, column in zip(layout, reader.columns, strict=True)}
     columns = {key: column for key, column in finished.items() if column}
     numbers, text = (pool.values[: pool.used] for pool in (reader.number_pool, reader.text_pool))
-    records = Records(origin, reader.rows, layout, columns, reader.odd_values, None, numbers, text)
-    return replace(records, has_other_keys=reader.has_other_keys), reader.position
+    records = Records(
+        origin, reader.rows, layout, columns, reader.odd_values, None, numbers, text, reader.has_other_keys
+    )
+    return records, reader.position

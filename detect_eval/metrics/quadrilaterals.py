@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from detect_eval.dataset import Dataset, Flags, Floats, Rows
 from detect_eval.overlap.polygons import geometries
-from detect_eval.shapes import Polygons
+from detect_eval.shapes import Polygons, places_in
 
 Pieces = tuple[Floats, NDArray[np.intp]]
 """(pieces, 8) Corners that turn from the x axis to the y axis, and the shape that each is part of."""
@@ -62,7 +62,7 @@ def _trapezoids(shapes: NDArray[Any]) -> Pieces:
     cut, ends = cut.ravel(), np.flatnonzero(ring[:-1] == ring[1:]) + np.array([[0], [1]])
     start, end = np.where(cut[ends[0]] < cut[ends[1]], ends, ends[::-1])
     spanned = cut[end] - cut[start]
-    strip = np.arange(spanned.sum()) + (cut[end] - spanned.cumsum()).repeat(spanned)
+    strip = places_in(cut[start], spanned)
     (x0, y0), (x1, y1) = (points[at.repeat(spanned)].T for at in (start, end))
     x = cuts[[strip, strip + 1], 1]
     y = y0 + (y1 - y0) * ((x - x0) / (x1 - x0))

@@ -34,7 +34,7 @@ def iou(boxes_a: ArrayLike, boxes_b: ArrayLike, box_format: str = "xyxy") -> Flo
     to_xywh = choose(TO_XYWH, box_format, "box_format")
     first = np.ascontiguousarray(to_xywh(_box_array(boxes_a, "boxes_a")))
     second = np.ascontiguousarray(to_xywh(_box_array(boxes_b, "boxes_b")))
-    overlaps = np.empty((len(first), len(second)), np.float64)
+    overlaps = np.empty((len(first), len(second)))
     work = np.arange(len(first) + 1) * len(second) // PAIRS_PER_ROW
     map_groups(lambda start, end: pairwise_iou(first[start:end], second, overlaps[start:end]), work)
     return overlaps

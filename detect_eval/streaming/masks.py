@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from detect_eval.arrays import as_array, is_tensor
 from detect_eval.errors import InputError
-from detect_eval.kernels.rasterize import LONGEST_RUN_TEXT, encode
 from detect_eval.overlap.masks import MOST_PIXELS
+from detect_eval.shapes import run_text
 
 Encoded = tuple[bytes, int, int]
 """The text, the height and the width."""
@@ -34,9 +34,7 @@ def _text_of(pixels: NDArray[np.bool_]) -> bytes:
     line = np.zeros((last - first) * len(pixels) + 2, bool)
     line[1:-1].reshape(-1, len(pixels))[:] = pixels[:, first:last].T
     edges = np.flatnonzero(line[1:] != line[:-1]).astype(np.int64) + first * len(pixels)
-    edges = np.append(edges[edges < pixels.size], pixels.size)
-    text = np.empty(LONGEST_RUN_TEXT * len(edges), np.uint8)
-    return text[: encode(edges, text)].tobytes()
+    return run_text(np.append(edges[edges < pixels.size], pixels.size))
 
 
 def _of_rle(rle: Any, place: str) -> Encoded:

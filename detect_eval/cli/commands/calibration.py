@@ -14,7 +14,7 @@ from detect_eval.cli.questions import (
 )
 from detect_eval.cli.signatures import Option
 from detect_eval.cli.terminal import print_table
-from detect_eval.summary import rate_text
+from detect_eval.table import rate_text
 
 
 def run(

@@ -19,8 +19,8 @@ from detect_eval.cli.signatures import Argument, Option
 from detect_eval.errors import InputError, choose
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.counts import Counts
-from detect_eval.summary import overlap_name, rate_text
-from detect_eval.table import Table
+from detect_eval.summary import overlap_name
+from detect_eval.table import Table, rate_text
 
 POINTS_IN_TEXT = 20
 NEGATIVES = {

@@ -158,7 +158,7 @@ def _print_text(
         print_table(list(written.pictures[0]), (list(row.values()) for row in written.pictures[:MOST_LISTED]))
         print("..." if len(written.pictures) > MOST_LISTED else "")
     for name, scenes in models.items():
-        score = score_text(scenes.score, *[scenes.predictions] * scenes.is_best)
+        score = score_text(scenes.score, scenes.predictions) if scenes.is_best else score_text(scenes.score)
         threshold = "any score" if scenes.score == -np.inf else f"score {score} or more"
         origin = " (the best F1 on this data)" if scenes.is_best else ""
         print(printable(f"{name}: {scenes.settings[0]} protocol, {scenes.settings[1]}, {threshold}{origin}."))

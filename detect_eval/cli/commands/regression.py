@@ -12,7 +12,7 @@ from detect_eval.cli.questions import (
     print_rows,
 )
 from detect_eval.errors import plural
-from detect_eval.summary import rate_text
+from detect_eval.table import rate_text
 
 
 def run(

@@ -145,14 +145,7 @@ def _names_in_table(rows: list[list[str]], where: str) -> dict[str, str]:
         name_at = first_of(_NAME_COLUMNS)
         id_at = first_of(tuple(name for name in _ID_COLUMNS if name_at is None or name != simple[name_at]))
         if id_at is None and name_at is not None and (id_at := first_of(_ROW_NUMBERS)) is not None:
-            for at in sorted(set(range(len(row))) - {id_at, name_at}):
-                if all(
-                    whole_number(cells[at]) is not None for cells in rows[rows.index(row) + 1 :] if cells[at:]
-                ):
-                    raise InputError(
-                        f"{where}: the ids may be the row numbers or the column {show(row[at])}. "
-                        'Call the right one "id".'
-                    )
+            _refuse_other_numbers(row, rows[rows.index(row) + 1 :], {id_at, name_at}, where)
         return [id_at, name_at]
 
     names: dict[str, str] = {}
@@ -161,6 +154,16 @@ def _names_in_table(rows: list[list[str]], where: str) -> dict[str, str]:
         if names.setdefault(id_, name) != name:
             raise InputError(f"{where} gives the id {id_} to {show(names[id_])} and {show(name)}. Keep one.")
     return names
+
+
+def _refuse_other_numbers(header: list[str], body: list[list[str]], used: set[int], where: str) -> None:
+    """Row numbers pass for ids only if no other column could hold them."""
+    for at, name in enumerate(header):
+        if at not in used and all(whole_number(cells[at]) is not None for cells in body if cells[at:]):
+            raise InputError(
+                f"{where}: the ids may be the row numbers or the column {show(name)}. "
+                'Call the right one "id".'
+            )
 
 
 def _pairs(rows: list[list[str]], where: str, wanted: str) -> Iterator[tuple[str, str]]:

@@ -6,7 +6,8 @@ from matplotlib.lines import Line2D
 
 from detect_eval.errors import plural
 from detect_eval.metrics.arithmetic import mean_of_defined
-from detect_eval.summary import rate_text, thresholds_text
+from detect_eval.summary import thresholds_text
+from detect_eval.table import rate_text
 from detect_eval.visual.common.results import Results, ap_name, class_ap, named
 from detect_eval.visual.figures import style
 from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, overlap

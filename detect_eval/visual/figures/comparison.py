@@ -11,7 +11,7 @@ from matplotlib.ticker import NullFormatter
 from detect_eval.comparison import Comparison
 from detect_eval.dataset import Id
 from detect_eval.errors import InputError, choose, show
-from detect_eval.summary import rate_text
+from detect_eval.table import rate_text
 from detect_eval.visual.common.results import ap_name, mean_ap
 from detect_eval.visual.figures import style
 from detect_eval.visual.figures.lines import UNIT_LIMITS, Lines, caption, overlap, scope

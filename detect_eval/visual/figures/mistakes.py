@@ -11,7 +11,8 @@ from detect_eval.errors import InputError, show
 from detect_eval.metrics.arithmetic import ratio
 from detect_eval.metrics.error_types import ERROR_TYPES
 from detect_eval.metrics.operating_points import score_text, shortest_equivalent
-from detect_eval.summary import overlap_name, rate_text
+from detect_eval.summary import overlap_name
+from detect_eval.table import rate_text
 from detect_eval.visual.common.confusion_grid import ConfusionGrid
 from detect_eval.visual.common.palette import INK
 from detect_eval.visual.common.results import Results, ap_name, named, single

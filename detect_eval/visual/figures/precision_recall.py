@@ -8,7 +8,8 @@ from detect_eval.errors import choose, plural
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.curves import PRCurve, pr_curve, running_counts
 from detect_eval.metrics.operating_points import score_text
-from detect_eval.summary import overlap_name, rate_text
+from detect_eval.summary import overlap_name
+from detect_eval.table import rate_text
 from detect_eval.visual.common.palette import INK, MODELS
 from detect_eval.visual.common.results import (
     Results,

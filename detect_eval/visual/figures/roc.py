@@ -7,7 +7,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter, NullLocator
 from detect_eval.dataset import Floats, Id
 from detect_eval.errors import choose
 from detect_eval.metrics.curves import REFERENCE_FPPI, FROCCurve
-from detect_eval.summary import rate_text
+from detect_eval.table import rate_text
 from detect_eval.visual.common.palette import INK
 from detect_eval.visual.common.results import Results, ap_name, mean_ap, named
 from detect_eval.visual.figures import style

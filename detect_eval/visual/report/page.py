@@ -13,7 +13,8 @@ from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.error_types import ERROR_TYPES
 from detect_eval.output import printable
 from detect_eval.progress import track
-from detect_eval.summary import overlap_name, rate_text, thresholds_text
+from detect_eval.summary import overlap_name, thresholds_text
+from detect_eval.table import rate_text
 from detect_eval.visual.common import palette
 from detect_eval.visual.common.results import ap_name
 from detect_eval.visual.report import gallery
