@@ -1,5 +1,6 @@
 """Users' arrays, tensors and series as plain numpy arrays, without importing their libraries."""
 
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ from numpy.typing import NDArray
 
 NOT_NUMBERS = (TypeError, ValueError, OverflowError, RuntimeError)
 """What converting the wrong thing raises, in one library or another."""
+
+ROWS_PER_BLOCK = 16_384
 
 
 def is_tensor(value: object) -> bool:
@@ -48,3 +51,15 @@ def as_floats(value: Any) -> NDArray[np.float64]:
 def as_python(value: Any) -> Any:
     """An array as lists, one without axes as its value, and anything else as it is."""
     return as_array(value).tolist() if hasattr(value, "shape") else value
+
+
+def as_list(given: Any) -> list[Any]:
+    """For an option that takes one value or several. A text or a dict is one value."""
+    given = as_python(given)
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else [given]
+
+
+def in_blocks(columns: Sequence[NDArray[Any]]) -> Iterator[list[NDArray[Any]]]:
+    """Columns of one length, some rows at a time, so that what is made of them stays small."""
+    for first in range(0, len(columns[0]), ROWS_PER_BLOCK):
+        yield [column[first : first + ROWS_PER_BLOCK] for column in columns]

@@ -13,6 +13,7 @@ from detect_eval.arrays import NOT_NUMBERS, as_array
 from detect_eval.errors import InputError, plural, show
 from detect_eval.kernels.box_overlap import box_areas
 from detect_eval.sharing import cached_property
+from detect_eval.structs import struct
 from detect_eval.threads import map_rows
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -38,7 +39,7 @@ FROM_XYWH: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Origin:
     """Where rows came from, for messages."""
 
@@ -69,7 +70,7 @@ class Origin:
         return replace(self, number=number[rows], file=None if self.file is None else self.file[rows])
 
 
-@dataclass(frozen=True)
+@struct
 class Reading:
     """How the input was understood, so that a diagnosis can try other ways and respect what was stated."""
 
@@ -122,7 +123,7 @@ class _Columns:
         return {name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)}
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class ImageRecords:
     """Everything that a file says about its images. JSON text is parsed on first use."""
 
@@ -259,7 +260,7 @@ class Dataset(_Columns):
     shapes: Shapes | None = None
     normalized: bool = False
     """True while `boxes` are fractions of their images, for want of the images' sizes."""
-    reading: Reading = Reading()
+    reading: Reading = field(default_factory=Reading)
     notes: tuple[str, ...] = ()
     """Notices from reading, such as shapes that were left out."""
     read_again: Callable[..., "Dataset"] | None = field(default=None, init=False)

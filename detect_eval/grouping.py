@@ -1,16 +1,15 @@
 """Row numbers arranged in groups, such as by image or by class. Every step is stable."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.dataset import Floats, Rows
 from detect_eval.kernels import sorting
+from detect_eval.structs import struct
 from detect_eval.threads import map_groups
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Groups:
     rows: Rows
     starts: NDArray[np.int64]

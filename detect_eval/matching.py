@@ -1,7 +1,7 @@
 """The one matcher: two joined Datasets in, the match table out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from detect_eval.protocols import Protocol, SizeRange
 from detect_eval.ranking import Ranking
 from detect_eval.roles import Roles
 from detect_eval.sharing import cached_property
+from detect_eval.structs import struct
 from detect_eval.threads import map_groups, map_rows
 
 Lanes = NDArray[np.uint64]
@@ -36,7 +37,7 @@ class Pairs(NamedTuple):
         return Pairs._make(column.take(chosen) for column in self)
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Matches:
     """What became of every prediction and object, for up to 16 thresholds and 4 size ranges."""
 
@@ -58,7 +59,7 @@ class Matches:
         return Outcomes(self, threshold, size)
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Outcomes:
     """The match table at one IoU threshold and size range, as plain columns in the order of the input."""
 

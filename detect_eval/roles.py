@@ -1,7 +1,5 @@
 """What a protocol makes of each object and prediction before any matching: crowds, flags, verified labels."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,12 +9,13 @@ from detect_eval.errors import InputError
 from detect_eval.formats import class_lists
 from detect_eval.protocols import Protocol
 from detect_eval.shapes import Poses
+from detect_eval.structs import struct
 from detect_eval.threads import map_rows
 
 ABSENT_CLASSES, PRESENT_CLASSES, PARTLY_LABELLED_CLASSES = class_lists.KEYS
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Roles:
     counts: Flags
     """For each object: whether missing it is an error."""

@@ -1,7 +1,7 @@
 """Geometry beyond the box, for `Dataset.shapes`. Rows point into pools, so a subset copies no geometry."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from detect_eval.dataset import Flags, Floats, Indexer
 from detect_eval.kernels.polygons import rotated_corners
 from detect_eval.kernels.rasterize import LONGEST_RUN_TEXT, encode
+from detect_eval.structs import struct
 from detect_eval.threads import map_rows
 
 Spans: TypeAlias = NDArray[np.int64]
@@ -41,7 +42,7 @@ def gathered(pool: Floats, spans: Spans) -> Floats:
     return pool.take(places_in(spans[:, 0], spans[:, 1] - spans[:, 0]))
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Polygons:
     """Any number of rings a row, which together cover it."""
 
@@ -106,7 +107,7 @@ class Polygons:
         return [ring.reshape(-1, 2) for ring in rings if len(ring)]
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Masks:
     """COCO's compressed run-length text. Until prepared for scoring, rows may be polygons instead."""
 
@@ -149,7 +150,7 @@ class Masks:
         return {"size": self.sizes[row].tolist(), "counts": self.text[slice(*self.spans[row])].tobytes()}
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Poses:
     """x, y and visibility for each joint. In ground truth, a joint with visibility 0 is not labelled."""
 

@@ -1,13 +1,13 @@
 """The headline metrics as plain text and for notebooks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 from detect_eval.errors import plural
 from detect_eval.matching import Outcomes
 from detect_eval.output import printable
 from detect_eval.protocols import Protocol
+from detect_eval.structs import struct
 from detect_eval.table import Table, html_text, rate_text
 
 
@@ -22,7 +22,7 @@ def thresholds_text(thresholds: Sequence[float]) -> str:
     return ", ".join(f"{threshold:g}" for threshold in thresholds)
 
 
-@dataclass(frozen=True)
+@struct
 class Summary:
     outcomes: Outcomes
     task: str

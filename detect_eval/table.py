@@ -1,10 +1,7 @@
 """The table type behind per-class results and the match table."""
 
-import codecs
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from html import escape
 from itertools import chain, repeat
 from math import isnan
 from numbers import Real
@@ -13,15 +10,13 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from detect_eval.arrays import in_blocks
 from detect_eval.errors import choose, plural
-from detect_eval.kernels import csv_rows
-from detect_eval.output import printable, replacing
-from detect_eval.threads import map_in_order
+from detect_eval.output import printable
 
 Row = dict[str, Any]
 
 ROWS_SHOWN = 30
-ROWS_PER_BLOCK = 16_384
 
 
 class Table(Sequence[Row]):
@@ -38,12 +33,9 @@ class Table(Sequence[Row]):
         return len(next(iter(self.columns.values())))
 
     def __iter__(self) -> Iterator[Row]:
-        rows = (zip(*(column.tolist() for column in block), strict=True) for block in self._blocks())
+        blocks = in_blocks(list(self.columns.values()))
+        rows = (zip(*(column.tolist() for column in block), strict=True) for block in blocks)
         return map(dict, map(zip, repeat(tuple(self.columns)), chain.from_iterable(rows)))
-
-    def _blocks(self) -> Iterator[list[NDArray[Any]]]:
-        for first in range(0, len(self), ROWS_PER_BLOCK):
-            yield [column[first : first + ROWS_PER_BLOCK] for column in self.columns.values()]
 
     @overload
     def __getitem__(self, key: str) -> NDArray[Any]: ...
@@ -67,7 +59,9 @@ class Table(Sequence[Row]):
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write UTF-8 with an empty cell for NaN and None. No text can run as a spreadsheet formula."""
-        write_csv_files({path: self})
+        from detect_eval.csv_files import write_csv_files
+
+        write_csv_files({path: self.columns})
 
     def _repr_html_(self) -> str:
         head = "".join(f"<th>{html_text(name)}</th>" for name in self.columns)
@@ -100,61 +94,11 @@ def aligned(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
 
-def write_csv_files(tables: Mapping[Any, Table]) -> None:
-    """By path. None takes its place until all are written, so a failure leaves no mixture of two runs."""
-    with ExitStack() as finished:
-        for path, table in tables.items():
-            with finished.enter_context(replacing(path)).open("wb") as file:
-                file.write(codecs.BOM_UTF8 + b",".join(map(_csv_cell, table.columns)) + b"\r\n")
-                file.writelines(map_in_order(_csv_block, table._blocks()))
-
-
-def inert(text: str) -> str:
-    """Text for a spreadsheet cell, with an apostrophe before whatever would start a formula."""
-    is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{text}" if is_formula else text
-
-
 def html_text(text: object) -> str:
     """A user's text for a notebook, where a pair of dollar signs would start a formula."""
+    from html import escape
+
     return escape(printable(text)).replace("$", "<span>$</span>")
-
-
-def _csv_cell(value: object) -> bytes:
-    if value is None or value != value:
-        return b""
-    text = str(value) if isinstance(value, Real) else '"' + inert(str(value)).replace('"', '""') + '"'
-    return text.encode(errors="backslashreplace")
-
-
-def _csv_block(columns: Sequence[NDArray[Any]]) -> memoryview:
-    """The kernel writes ordinary numbers. Any other value is put into words here, once."""
-    shape = len(columns), len(columns[0])
-    codes, numbers = np.empty(shape, np.int32), np.empty(shape)
-    texts: list[bytes] = []
-    for column, own_codes, own_numbers in zip(columns, codes, numbers, strict=True):
-        rows: slice | NDArray[np.intp] = slice(None)
-        if column.dtype.kind in "fiu":
-            is_float = column.dtype.kind == "f"
-            own_numbers[:], own_codes[:] = column, csv_rows.FLOAT if is_float else csv_rows.INTEGER
-            size = np.abs(own_numbers)
-            rows = np.flatnonzero(~((size >= csv_rows.SMALLEST) & (size < csv_rows.LARGEST)) & (size != 0))
-        values, places = _distinct(column[rows])
-        own_codes[rows] = places + len(texts)
-        texts += map(_csv_cell, values)
-    if len(columns) == 1:  # readers skip an empty line
-        texts = [text or b'""' for text in texts]
-    lengths = np.array([*map(len, texts), csv_rows.LONGEST_NUMBER, csv_rows.LONGEST_NUMBER], np.int64)
-    out = np.empty(lengths.take(codes).sum() + 2 * codes.size, np.uint8)
-    text, starts = np.frombuffer(b"".join(texts) + b" ", np.uint8), np.append(0, lengths.cumsum())
-    return out[: csv_rows.write_rows(codes, numbers, text, starts, out)].data
-
-
-def _distinct(column: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
-    """Objects are told apart by address, since they need not be comparable and are mostly repeats."""
-    keys = np.frombuffer(column.tobytes(), np.intp) if column.dtype == object else column
-    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
-    return column[first].tolist(), places
 
 
 def rate_text(value: float) -> str:

@@ -6,6 +6,7 @@ import pytest
 from support import prediction, random_scene, truth_of
 
 import detect_eval as de
+from detect_eval import arrays
 from detect_eval import table as table_module
 
 BOX = [0, 0, 10, 10]
@@ -13,7 +14,7 @@ BOX = [0, 0, 10, 10]
 
 @pytest.mark.parametrize("name", ["per_class", "per_image", "matches"])
 def test_tables_reach_pandas_directly_and_through_csv(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(table_module, "ROWS_PER_BLOCK", 4)
+    monkeypatch.setattr(arrays, "ROWS_PER_BLOCK", 4)
     result = de.evaluate(*random_scene(0))
     table = result.per_class if name == "per_class" else getattr(result, name)()
     frame = pd.DataFrame(table)

@@ -4,7 +4,7 @@ Every array here is (metrics, classes with objects + 1), and its last column is 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from detect_eval.comparison.units import Units
 from detect_eval.comparison.weighted import POOLED, WeightedMetrics
 from detect_eval.dataset import Flags, Floats
 from detect_eval.metrics.arithmetic import mean_of_defined, ratio
+from detect_eval.structs import struct
 
 ROUNDING = 1e-12
 FEWEST_UNITS = 5
@@ -26,7 +27,7 @@ SHARE_SEEN_OF_SINGLES = (1 - np.exp(-1)) * np.exp(-1)
 """A class in one image varies only by dropping out of the mean, which shows this share of its variance."""
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Support:
     """How much data stands behind each value."""
 

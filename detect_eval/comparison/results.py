@@ -18,13 +18,14 @@ from detect_eval.comparison.bootstrap import Bootstrap
 from detect_eval.comparison.sheets import Sheet, with_page_breaks
 from detect_eval.comparison.units import Units
 from detect_eval.comparison.weighted import AT_THRESHOLD, POOLED
+from detect_eval.csv_files import inert
 from detect_eval.dataset import Floats, Id
 from detect_eval.errors import InputError, choose, show
 from detect_eval.evaluation import Evaluation
 from detect_eval.lookup import find_class
 from detect_eval.output import plain, printable, replacing
 from detect_eval.summary import overlap_name, thresholds_text
-from detect_eval.table import Table, html_text, inert
+from detect_eval.table import Table, html_text
 
 Metrics: TypeAlias = str | Iterable[str] | None
 """Names of metrics, or "all". By default AP, AP50, AP75, AR and F-beta, or for each class AP alone."""

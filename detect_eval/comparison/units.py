@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,12 +11,13 @@ from detect_eval.dataset import Images
 from detect_eval.errors import InputError, plural, show
 from detect_eval.ids import as_id
 from detect_eval.metrics.slices import group_images, value_text
+from detect_eval.structs import struct
 
 Grouping: TypeAlias = str | re.Pattern[str] | Mapping[Any, Any] | None
 """An attribute of the images, a pattern that finds the group in a file name, or a dict by id or name."""
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Units:
     of_image: NDArray[np.intp]
     count: int

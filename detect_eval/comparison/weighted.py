@@ -1,6 +1,6 @@
 """An evaluation's metrics on a block of resamples, without matching or sorting again."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +16,7 @@ from detect_eval.metrics.average_precision import ClassScores, named_metrics
 from detect_eval.metrics.counts import f_score
 from detect_eval.metrics.curves import LEAST_MISS_RATE, REFERENCE_FPPI
 from detect_eval.metrics.selection import valid_score
+from detect_eval.structs import struct
 from detect_eval.threads import stop_if_abandoned
 
 Weights: TypeAlias = NDArray[np.int32]
@@ -27,7 +28,7 @@ POOLED = (*AT_THRESHOLD, "roc_auc", "log_average_miss_rate")
 """The metrics whose overall value pools the classes. The others are means over the classes."""
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Tally:
     """Counts things in groups, each thing as often as its image occurs."""
 

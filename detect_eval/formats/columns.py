@@ -1,7 +1,7 @@
 """Raw columns, as any source delivers them, and their coercion to numbers, flags, ids and text."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from numbers import Real
 from typing import Any
 
@@ -16,6 +16,7 @@ from detect_eval.ids import as_id, id_array
 from detect_eval.kernels.factorize import factorize
 from detect_eval.kernels.gather import gather
 from detect_eval.kernels.json_scan import INTEGER, MISSING, NUMBER, PLAIN, RAGGED
+from detect_eval.structs import struct
 
 Layout = Mapping[str, int]
 """The wanted keys, each with its shape: INTEGER, NUMBER or the length of an array of numbers."""
@@ -47,7 +48,7 @@ def empty_values(rows: int, shape: int) -> NDArray[Any]:
     return np.empty((rows, max(abs(shape), 1)), np.int64 if shape < 0 else np.float64)
 
 
-@dataclass(frozen=True)
+@struct
 class Column:
     values: NDArray[Any]
     """(rows, width). Meaningless in rows that are not PLAIN, until coercion fills them in."""
@@ -55,7 +56,7 @@ class Column:
     """For each row PLAIN or an index into the odd values. None if all are PLAIN."""
 
 
-@dataclass(frozen=True)
+@struct
 class Records:
     """The wanted keys of a list of objects. A key that no record has is left out of `columns`."""
 

@@ -7,7 +7,6 @@ the block before it ends exactly there. Otherwise that block is scanned again fr
 import json
 import re
 from contextlib import closing
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -80,14 +79,15 @@ class _Block:
         return self.status == DAMAGED and filled and self.scanner.fault + LONGEST_WORD >= self.length
 
 
-@dataclass
 class _GrowingColumn:
     """Touches no memory for a key that is always absent, and keeps no marks for one that is always plain."""
 
-    shape: int
     values: NDArray[Any] | None = None
     marks: Rows | None = None
     only_mark: int | None = None
+
+    def __init__(self, shape: int) -> None:
+        self.shape = shape
 
     def append(
         self, at: int, room: int, values: NDArray[Any], marks: Rows, span: list[int], odd: int
@@ -116,10 +116,9 @@ class _GrowingColumn:
         return Column(self.values[:rows], None if self.marks is None else self.marks[:rows])
 
 
-@dataclass
 class _GrowingPool:
-    values: NDArray[Any]
-    used: int = 0
+    def __init__(self, values: NDArray[Any]) -> None:
+        self.values, self.used = values, len(values)
 
     def append(self, part: NDArray[Any], growth: float) -> int:
         """Returns where the part starts. `growth` is the expected final size over the present one."""
@@ -145,7 +144,7 @@ class _ArrayReader:
         self.columns = [_GrowingColumn(shape) for shape in layout.values()]
         self.odd_values = new_odd_values()
         self.number_pool = _GrowingPool(np.empty(0))
-        self.text_pool = _GrowingPool(np.zeros(1, np.uint8), used=1)
+        self.text_pool = _GrowingPool(np.zeros(1, np.uint8))
         self.idle: list[_Block] = []
         # Memory costs time when it is first touched, which only a long file repays.
         self.block_bytes = min(max(source.size // 64, 2 * FIRST_BLOCK_BYTES), BLOCK_BYTES)

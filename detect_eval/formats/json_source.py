@@ -3,15 +3,15 @@
 import codecs
 import io
 import json
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from detect_eval.errors import InputError
 from detect_eval.kernels.json_scan import DEEPEST_NESTING, PADDING
+from detect_eval.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class JsonSource:
     name: str
     content: Path | bytes

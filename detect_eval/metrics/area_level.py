@@ -1,7 +1,5 @@
 """ROC over area: how much of the objects, and how much of the rest, the predictions cover."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from detect_eval.cases import among, cases
@@ -13,6 +11,7 @@ from detect_eval.metrics.arithmetic import ratio
 from detect_eval.metrics.covered import BACKGROUND, LEVELS, OBJECT
 from detect_eval.metrics.curves import ROCCurve, area_under
 from detect_eval.metrics.selection import considered
+from detect_eval.structs import struct
 
 THRESHOLDS = LEVELS - 1  # level 0 is what no prediction covers
 _BY_TASK = {
@@ -23,7 +22,7 @@ _BY_TASK = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Coverage:
     thresholds: Floats
     """Ascending."""

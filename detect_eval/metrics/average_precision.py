@@ -1,7 +1,6 @@
 """AP and AR: for every class, size range and threshold, and their means under the protocol's names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +11,11 @@ from detect_eval.kernels.accumulate import accumulate
 from detect_eval.matching import Lanes, Matches
 from detect_eval.metrics.arithmetic import mean_of_defined, ratio
 from detect_eval.protocols import NO_CAP, Integration, Protocol, find_threshold
+from detect_eval.structs import struct
 from detect_eval.threads import map_groups
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class ClassScores:
     """NaN where a class has no object in the size range."""
 
@@ -37,7 +37,7 @@ def score_classes(tables: Sequence[Matches], protocol: Protocol) -> ClassScores:
     )
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class RankedVerdicts:
     """What the accumulator reads of a match table."""
 

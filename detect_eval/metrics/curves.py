@@ -10,12 +10,13 @@ from detect_eval.kernels import running
 from detect_eval.matching import Outcomes
 from detect_eval.metrics.arithmetic import ratio
 from detect_eval.metrics.counts import Counts, f_score
+from detect_eval.structs import struct
 
 REFERENCE_FPPI = tuple(10 ** (quarter / 4) for quarter in range(-8, 1))
 LEAST_MISS_RATE = 1e-10  # keeps the logarithm finite, as in the Caltech scripts
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class RunningCounts:
     """TP and FP among the cases that score at least `score`, for each distinct score, descending."""
 

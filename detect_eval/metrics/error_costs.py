@@ -20,6 +20,7 @@ from detect_eval.metrics.error_types import (
 )
 from detect_eval.protocols import NO_CAP, Protocol
 from detect_eval.ranking import Ranking
+from detect_eval.structs import struct
 from detect_eval.table import Table
 
 
@@ -39,7 +40,7 @@ class Errors:
         return Table({"error": np.array(list(self.counts), object), "count": counts, "cost": costs})
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class ClassErrors:
     ap: Floats
     """(classes,)"""

@@ -13,10 +13,11 @@ from detect_eval.matching import Outcomes
 from detect_eval.metrics.arithmetic import ratio
 from detect_eval.metrics.counts import Counts, f_score
 from detect_eval.metrics.curves import RunningCounts, running_counts
+from detect_eval.structs import struct
 from detect_eval.table import Table
 
 
-@dataclass(frozen=True)
+@struct
 class Goal:
     """The best F-beta, unless one of the three limits is set."""
 

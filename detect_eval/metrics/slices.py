@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import inf
 from numbers import Real
 from typing import Any
@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.arrays import as_python
+from detect_eval.arrays import as_list
 from detect_eval.dataset import Dataset, Id, Images
 from detect_eval.errors import InputError, plural, show, show_some
 from detect_eval.grouping import group_rows
 from detect_eval.ids import as_id
 from detect_eval.lookup import find_images
 from detect_eval.protocols import Protocol, SizeRange
+from detect_eval.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Subset:
     """Which part an Evaluation covers. By default, everything."""
 
@@ -35,7 +36,7 @@ class Subset:
         return replace(self, conditions=(*self.conditions, condition))
 
     def of_size(self, size: Sequence[float]) -> "Subset":
-        bounds = _several(size)
+        bounds = as_list(size)
         numbers = len(bounds) == 2 and all(isinstance(bound, Real) for bound in bounds)
         if not (numbers and 0 <= bounds[0] <= bounds[1]):
             raise InputError(
@@ -77,13 +78,13 @@ def select(
     """The indexes of the images that meet every condition, and the Subset that says so."""
     chosen = np.arange(len(known))
     if images is not None:
-        chosen = np.unique(find_images(known, _several(images)))
+        chosen = np.unique(find_images(known, as_list(images)))
         subset = subset.given(f"a list of {plural(len(chosen), 'image')}")
     if not isinstance(where, Mapping | None):
         raise InputError(f'where must be a dict, such as {{"lighting": "dusk"}}, not {show(where)}.')
     for attribute, wanted in (where or {}).items():
         groups = {value_text(value): rows for value, rows in group_images(known, attribute).items()}
-        texts = [value_text(value) for value in _several(wanted)]
+        texts = [value_text(value) for value in as_list(wanted)]
         if unknown := [text for text in texts if text not in groups]:
             raise InputError(
                 f"No image has {show(unknown[0])} as its {show(attribute)}. "
@@ -103,7 +104,7 @@ def group_images(images: Images, attribute: str) -> dict[Any, NDArray[np.intp]]:
         raise InputError(f"No image has the attribute {show(attribute)}. {hint}")
     groups: dict[str, tuple[Any, list[int]]] = {}
     for index, record in enumerate(records):
-        for value in _several(record.get(attribute)) or [None]:
+        for value in as_list(record.get(attribute)) or [None]:
             text = value_text(value)
             groups.setdefault(text, (value if isinstance(value, Hashable) else text, []))[1].append(index)
     by_value = {value: np.unique(rows) for value, rows in groups.values()}
@@ -118,10 +119,3 @@ def value_text(value: object) -> str:
     if id_ is not None:
         return str(id_)
     return json.dumps(value.item() if isinstance(value, np.generic) else value, default=str)
-
-
-def _several(values: Any) -> list[Any]:
-    values = as_python(values)
-    return (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str | Mapping) else [values]
-    )

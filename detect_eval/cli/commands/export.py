@@ -17,7 +17,7 @@ from detect_eval.cli.questions import (
     print_rows,
 )
 from detect_eval.cli.signatures import Option
-from detect_eval.table import Table, write_csv_files
+from detect_eval.csv_files import write_csv_files
 
 
 def run(
@@ -52,7 +52,7 @@ def run(
         columns = {
             name: np.broadcast_to(np.array(value, object), len(table)) for name, value in settings.items()
         }
-        labelled[path] = Table(table.columns | columns)
+        labelled[path] = table.columns | columns
     write_csv_files(labelled)
     files = [{"file": str(path), "rows": len(table)} for table, path in zip(tables, paths, strict=True)]
     if as_json:
