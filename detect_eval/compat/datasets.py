@@ -1,6 +1,6 @@
 """Annotations as the engine's Datasets, under pycocotools' rules for areas and ignored objects."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,12 @@ from detect_eval.errors import show
 from detect_eval.formats.coco_shapes import GEOMETRY
 from detect_eval.formats.columns import Records, records_from_dicts
 from detect_eval.shapes import Poses
+from detect_eval.structs import struct
 
 _NAMES = {"truth": "cocoGt", "predictions": "cocoDt"}
 
 
-@dataclass(frozen=True)
+@struct
 class _ById(Origin):
     ids: NDArray[Any] | None = None
 

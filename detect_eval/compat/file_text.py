@@ -1,7 +1,7 @@
 """A JSON file's text: keeping it in memory, and a look at its first record."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 from detect_eval.errors import InputError
 from detect_eval.formats.json_source import JsonSource
 from detect_eval.kernels.json_scan import PADDING
+from detect_eval.structs import struct
 from detect_eval.threads import map_in_order
 
 BYTES_PER_TASK = 1 << 22
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@struct
 class HeldText(JsonSource):
     """An array and not bytes, because several threads fill it."""
 
-    text: NDArray[np.uint8]
+    text: NDArray[np.uint8] = field(kw_only=True)
 
     def read(self, offset: int, size: int) -> bytes:
         return self.text[offset : offset + size].tobytes()

@@ -16,6 +16,7 @@ from detect_eval.shapes import Masks, Polygons, Poses
 from detect_eval.streaming.columns import GEOMETRY_KEYS, Side, read_side
 from detect_eval.streaming.entries import Entry
 from detect_eval.streaming.settings import Settings
+from detect_eval.structs import struct
 
 CLASS_LISTS = (roles.ABSENT_CLASSES, roles.PRESENT_CLASSES, roles.PARTLY_LABELLED_CLASSES)
 SIZE_KEYS = ("width", "height")
@@ -105,7 +106,7 @@ class Batch:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class _RowsOfImages(Origin):
     """Users know a row by its image and its place there."""
 
