@@ -24,7 +24,7 @@ from typing import NamedTuple
 
 import tables
 from cases import GROUPS, SIZES, Case, is_ours, sized
-from processes import MIB, Caps, run_once
+from processes import MIB, Caps, run_once, warm_memory
 from standings import Standing
 
 CASES = {group: import_module(f"cases.{group}").CASES for group in GROUPS}
@@ -157,6 +157,14 @@ class Benchmark:
             return f"{before.problem(peer) or 'too slow'} at the size {smaller}"
         return None
 
+    def expected_peak(self, heat: Heat, contender: str) -> float:
+        """In MiB: as at this size so far, else in proportion to the size before, else a guess."""
+        known = [size for size in SIZES if SIZES[size] <= SIZES[heat.size]][-2:]
+        for size in reversed(known):
+            if (peak := self.standing(heat.case, size).figure(contender, "peak")) > 0:
+                return min(peak * min(SIZES[heat.size] / SIZES[size], 10), self.options.memory / 2)
+        return 512
+
     def measure(self, heat: Heat, first: bool) -> float:
         """Give each contender a turn, and return how long that took."""
         start, caps = time.perf_counter(), Caps(self.options.timeout, self.options.memory)
@@ -175,6 +183,7 @@ class Benchmark:
                 if not first and standing.is_outrun(name) and standing.figure(name, "process") > PATIENCE:
                     continue
             if not standing.problem(name):
+                warm_memory(1.5 * self.expected_peak(heat, name))
                 run = run_once(heat.group, heat.case, name, self.data / heat.workload, caps)
                 standing.runs.setdefault(name, []).append(run)
         print(f"{heat.name:30} {standing}", flush=True)
@@ -208,7 +217,7 @@ class Benchmark:
             (took * turn, at) for at, took in enumerate(seconds) for turn in range(1, self.options.runs)
         )
         left, spent = deadline - time.perf_counter(), accumulate(seconds[at] for _, at in turns)
-        # A case's turns follow one another. After another case, whoever is first finds the memory cold.
+        # A case's turns follow one another, so that its files are read through only once more.
         for at in sorted(at for (_, at), total in zip(turns, spent, strict=True) if total < left):
             self.measure(heats[at], first=False)
 

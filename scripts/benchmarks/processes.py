@@ -33,6 +33,15 @@ def command_line(group: str, case: Case, contender: str, scratch: str) -> list[s
     return [sys.executable, str(Path(__file__).with_name("contender.py")), group, case.name, contender]
 
 
+def warm_memory(mib: float) -> None:
+    """Use and free so much memory, so that each contender finds it in the same state.
+
+    A virtual machine may hand idle memory back to its host, and whoever touches it next waits far longer.
+    """
+    script = Path(__file__).with_name("warm_memory.py")
+    subprocess.run([sys.executable, "-S", script, str(round(mib))], check=True)
+
+
 def run_once(group: str, case: Case, contender: str, folder: Path, caps: Caps) -> Run:
     def cap_memory() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (caps.mib * MIB,) * 2)
