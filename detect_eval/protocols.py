@@ -4,16 +4,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import islice
+from math import inf
 from numbers import Integral, Real
 from typing import Literal, NamedTuple, cast
 
-import numpy as np
-
 from detect_eval.errors import InputError, plural, show
 
+TASK_NAMES = ("bbox", "segm", "boundary", "keypoints", "obb")
 MOST_THRESHOLDS = 128
 MOST_CAPS = 16
 NO_CAP = 2**31 - 1
+
+
+def _steps(first: float, last: float, count: int) -> tuple[float, ...]:
+    """numpy's linspace to the last bit, such as 0.8999999999999999. Help reads this module without numpy."""
+    step = (last - first) / (count - 1)
+    return *(first + at * step for at in range(count - 1)), float(last)
 
 
 class SizeRange(NamedTuple):
@@ -30,7 +36,7 @@ COCO_SIZES = (
     SizeRange("m", 32**2, 96**2),
     SizeRange("l", 96**2, 1e10),
 )
-ANY_SIZE = (SizeRange("", 0, np.inf),)
+ANY_SIZE = (SizeRange("", 0, inf),)
 
 
 class Integration(IntEnum):
@@ -51,11 +57,10 @@ class Protocol:
     """The defaults are COCO's rules."""
 
     name: str
-    tasks: tuple[str, ...] = ("bbox", "segm", "boundary", "keypoints", "obb")
+    tasks: tuple[str, ...] = TASK_NAMES
     """The tasks for which it has a meaning. The first is the default."""
 
-    # linspace gives pycocotools' exact values, such as 0.8999999999999999.
-    iou: tuple[float, ...] = tuple(np.linspace(0.5, 0.95, 10).tolist())
+    iou: tuple[float, ...] = _steps(0.5, 0.95, 10)
     """Thresholds that AP and AR average over."""
     comparison: Literal["at least", "above", "float32"] = "at least"
     """How an overlap passes a threshold. "float32" is "at least" with both rounded to single precision."""
@@ -90,7 +95,7 @@ class Protocol:
     """Whether AP is also given for rare, common and frequent classes."""
 
     integration: Integration = Integration.SAMPLED
-    recall_points: tuple[float, ...] = tuple(np.linspace(0, 1, 101).tolist())
+    recall_points: tuple[float, ...] = _steps(0, 1, 101)
     """Where the precision envelope is read, ascending from 0 to 1. AREA does not use them."""
 
     @property
@@ -169,10 +174,8 @@ VOC12 = Protocol(
     sizes=ANY_SIZE,
     integration=Integration.AREA,
 )
-# arange gives the values that published results rest on, such as 0.30000000000000004.
-VOC07 = replace(
-    VOC12, name="voc07", integration=Integration.SAMPLED, recall_points=tuple(np.arange(0, 1.1, 0.1).tolist())
-)
+# Published results rest on these very values, such as 0.30000000000000004.
+VOC07 = replace(VOC12, name="voc07", integration=Integration.SAMPLED, recall_points=_steps(0, 1, 11))
 DOTA = replace(VOC07, name="dota", tasks=("obb",), comparison="above", inclusive_pixels=False)
 LVIS = Protocol(
     "lvis",

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
+from contextvars import copy_context
 from itertools import pairwise
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
@@ -19,6 +20,8 @@ Result = TypeVar("Result")
 MOST_DEFAULT_THREADS = 8  # memory bandwidth, not cores, is the limit beyond this
 MOST_THREADS = 256
 ROWS_PER_TASK = 32_768
+ROWS_OF_LONG_STEP = 1 << 20  # one group of so many can take a tenth of a second
+SECONDS_BETWEEN_LOOKS = 0.05
 
 _chosen: int | None = None
 _worker = threading.local()
@@ -86,10 +89,41 @@ class _Job(Generic[Item, Result]):
             return self.result
 
 
-def _serve(jobs: "SimpleQueue[_Job[Any, Any] | None]", abandoned: threading.Event) -> None:
-    _worker.abandoned = abandoned
-    while (job := jobs.get()) and not abandoned.is_set():
-        job.run_if_first()
+def _started(jobs: Iterable[_Job[Any, Any] | None], abandoned: threading.Event) -> list[threading.Thread]:
+    """A thread that does the jobs. None starts at exit or past the system's limit: the caller works alone."""
+
+    def serve() -> None:
+        _worker.abandoned = abandoned
+        for job in jobs:
+            if job is None or abandoned.is_set():
+                return
+            job.run_if_first()
+
+    with suppress(RuntimeError):
+        thread = threading.Thread(target=serve, daemon=True)
+        thread.start()
+        return [thread]
+    return []
+
+
+def interruptibly(step: Callable[[], Result], *, is_long: bool) -> Result:
+    """Call a step that releases the GIL and cannot be cut shorter, so that Ctrl-C need not wait for it.
+
+    A long one runs on a thread of its own, where it is left to finish if its caller is interrupted. So it
+    must write only to arrays that are dropped with the call.
+    """
+    if not is_long:
+        return step()
+    job, abandoned = _Job(copy_context().run, step), threading.Event()
+    try:
+        for thread in _started([job], abandoned):
+            while thread.is_alive():
+                thread.join(SECONDS_BETWEEN_LOOKS)
+                stop_if_abandoned()
+    finally:
+        abandoned.set()
+    job.run_if_first()
+    return job.outcome()
 
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
@@ -120,11 +154,7 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Gener
             pending.append(_Job(work, item))
             jobs.put(pending[-1])
             if len(workers) < min(threads, len(pending)) - 1:
-                # No thread starts at exit, or past the system's limit. The caller then works alone.
-                with suppress(RuntimeError):
-                    worker = threading.Thread(target=_serve, args=(jobs, abandoned), daemon=True)
-                    worker.start()
-                    workers.append(worker)
+                workers += _started(iter(jobs.get, None), abandoned)
             if len(pending) > 2 * threads:
                 yield next_result()
         while pending:
@@ -153,4 +183,10 @@ def map_groups(work: Callable[[int, int], Result], starts: NDArray[np.integer[An
     step = min(max(rows // 12, ROWS_PER_TASK // 4), ROWS_PER_TASK)  # few tasks would leave threads idle
     inner = np.searchsorted(starts, np.arange(step, rows, step))
     cuts = sorted({0, *inner.tolist(), groups})
-    return list(map_in_order(lambda span: work(*span), pairwise(cuts)))
+
+    def work_on(span: tuple[int, int]) -> Result:
+        first, last = span
+        is_long = starts[last] - starts[first] > ROWS_OF_LONG_STEP
+        return interruptibly(lambda: work(first, last), is_long=is_long)
+
+    return list(map_in_order(work_on, pairwise(cuts)))

@@ -3,23 +3,20 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+import detect_eval as de
 from detect_eval.cli.options import number_list
 from detect_eval.cli.reading import FormatOptions, ImageOptions, TruthOptions
 from detect_eval.cli.signatures import Option
-from detect_eval.dataset import Dataset
-from detect_eval.evaluation import Evaluation
-from detect_eval.formats import read
-from detect_eval.overlap import TASKS
-from detect_eval.pipeline import evaluate, rules_for
-from detect_eval.protocols import PROTOCOLS
-from detect_eval.threads import set_threads
+from detect_eval.protocols import PROTOCOLS, TASK_NAMES
 
 
 @dataclass(frozen=True)
 class Inputs(TruthOptions, FormatOptions, ImageOptions):
     """The options without a prefix describe the predictions."""
 
-    task: Annotated[str | None, Option(help=f"What overlaps: {', '.join(TASKS)}. By default bbox.")] = None
+    task: Annotated[str | None, Option(help=f"What overlaps: {', '.join(TASK_NAMES)}. By default bbox.")] = (
+        None
+    )
     protocol: Annotated[str, Option(help=f"Whose rules apply: {', '.join(PROTOCOLS)}.")] = "coco"
     iou: Annotated[
         str | None,
@@ -39,7 +36,7 @@ class Inputs(TruthOptions, FormatOptions, ImageOptions):
     threads: Annotated[int | None, Option(help="By default one a core, at most 8.")] = None
 
     def __post_init__(self) -> None:
-        set_threads(self.threads)
+        de.set_threads(self.threads)
 
     @property
     def rules(self) -> dict[str, Any]:
@@ -55,6 +52,8 @@ class Inputs(TruthOptions, FormatOptions, ImageOptions):
     @property
     def chosen_task(self) -> str:
         """The task, which the protocol may imply."""
+        from detect_eval.pipeline import rules_for
+
         rules = self.rules
         return rules_for(self.task, self.protocol, rules["iou"], rules["max_dets"])[0]
 
@@ -63,8 +62,8 @@ class Inputs(TruthOptions, FormatOptions, ImageOptions):
         """The threshold for whatever needs a single one."""
         return float((self.rules["iou"] or [0.5])[0])
 
-    def read_truth(self, path: str, keep_bad_images: bool | None = None) -> Dataset:
-        return read(
+    def read_truth(self, path: str, keep_bad_images: bool | None = None) -> "de.Dataset":
+        return de.read(
             path,
             task=self.chosen_task,
             role="truth",
@@ -73,12 +72,12 @@ class Inputs(TruthOptions, FormatOptions, ImageOptions):
             **self.image_keywords(),
         )
 
-    def read_predictions(self, path: str, truth: Dataset | None = None) -> Dataset:
+    def read_predictions(self, path: str, truth: "de.Dataset | None" = None) -> "de.Dataset":
         """The truth's image sizes help to tell the layout of text rows."""
-        return read(path, task=self.chosen_task, role="predictions", truth=truth, **self.format_keywords())
+        return de.read(path, task=self.chosen_task, role="predictions", truth=truth, **self.format_keywords())
 
-    def evaluate(self, truth: str | Dataset, predictions: str) -> Evaluation:
+    def evaluate(self, truth: "str | de.Dataset", predictions: str) -> "de.Evaluation":
         """Pass what `read_truth` returned to score several models on one reading of the truth."""
         rules = self.rules
         truth = self.read_truth(truth) if isinstance(truth, str) else truth
-        return evaluate(truth, self.read_predictions(predictions, truth), **rules)
+        return de.evaluate(truth, self.read_predictions(predictions, truth), **rules)

@@ -4,7 +4,6 @@ import os
 from typing import Annotated
 
 from detect_eval.cli.signatures import Argument
-from detect_eval.comparison.naming import names_of
 from detect_eval.errors import InputError, show
 
 Models = Annotated[
@@ -19,6 +18,8 @@ Models = Annotated[
 
 def named_runs(arguments: list[str]) -> dict[str, list[str]]:
     """Each model's name and the paths of its training runs, in the order given."""
+    from detect_eval.comparison.naming import names_of
+
     given = [_split(argument) for argument in arguments]
     stated = {name for name, _ in given if name}
     derived = iter(names_of([path for name, path in given if not name], taken=stated))

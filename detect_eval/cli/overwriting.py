@@ -6,16 +6,14 @@ from pathlib import Path
 
 from detect_eval.cli.reading import ImageOptions
 from detect_eval.errors import InputError
-from detect_eval.formats.files import read_bytes
-from detect_eval.formats.options.side_files import YAML_SUFFIXES
-from detect_eval.formats.readers.yolo.project import NAMES_FILES
-from detect_eval.ids import IMAGE_EXTENSIONS
 
 ANNOTATION_SUFFIXES = (".csv", ".gz", ".json", ".tsv", ".txt", ".xml")
 
 
 def refuse_overwriting(out: Path, inputs: ImageOptions, arguments: Iterable[str]) -> None:
     """`arguments` are the paths of the truth and the predictions. Links to them count as they do."""
+    from detect_eval.ids import IMAGE_EXTENSIONS
+
     if not os.path.exists(out):  # noqa: PTH110 (Path's raises for a name that is too long)
         return
     given = [Path(argument) for argument in arguments if os.path.exists(argument)]  # noqa: PTH110
@@ -31,6 +29,10 @@ def refuse_overwriting(out: Path, inputs: ImageOptions, arguments: Iterable[str]
 
 def _belongs_to(out: Path, source: Path) -> bool:
     """Whether it is one of a folder's annotations, or a file that a YOLO data set refers to."""
+    from detect_eval.formats.files import read_bytes
+    from detect_eval.formats.options.side_files import YAML_SUFFIXES
+    from detect_eval.formats.readers.yolo.project import NAMES_FILES
+
     if source.is_dir():
         return out.name in NAMES_FILES or (
             out.suffix.lower() in ANNOTATION_SUFFIXES and _lies_in(out, source)

@@ -4,16 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
+import detect_eval as de
 from detect_eval.cli.options import number_list
 from detect_eval.cli.signatures import Option
 from detect_eval.cli.terminal import print_json, print_table
 from detect_eval.errors import InputError, show
-from detect_eval.evaluation import Evaluation
-from detect_eval.metrics.counts import Counts
-from detect_eval.metrics.operating_points import score_text
 from detect_eval.output import printable
-from detect_eval.summary import overlap_name
-from detect_eval.table import Table
 
 Label = Annotated[str | None, Option(help="One class, by name or id. By default, all.")]
 Beta = Annotated[float, Option(help="How many times as much recall weighs as precision in F-beta.")]
@@ -33,7 +29,7 @@ class Part:
         str | None, Option(metavar="0,256", help="Only objects of this area, in square pixels.")
     ] = None
 
-    def of(self, result: Evaluation) -> Evaluation:
+    def of(self, result: "de.Evaluation") -> "de.Evaluation":
         if not self.where and self.image_ids is None and self.size is None:
             return result
         where: dict[str, list[str]] = {}
@@ -56,7 +52,7 @@ class Thresholds:
 
     @classmethod
     def choose(
-        cls, result: Evaluation, iou: float, score: float | None, label: str | None = None
+        cls, result: "de.Evaluation", iou: float, score: float | None, label: str | None = None
     ) -> "Thresholds":
         """The user's score, or else the one with the best F1."""
         if score is not None:
@@ -64,7 +60,10 @@ class Thresholds:
         best = result.best_threshold(iou=iou, label=label)
         return cls(iou, best.score if best.reached else None, True)
 
-    def text(self, result: Evaluation) -> str:
+    def text(self, result: "de.Evaluation") -> str:
+        from detect_eval.metrics.operating_points import score_text
+        from detect_eval.summary import overlap_name
+
         overlap = f"{overlap_name(result.task)} {self.iou:g}"
         if self.score is None:
             return f"{overlap} and any score"
@@ -74,14 +73,14 @@ class Thresholds:
         return f"{overlap} and score {score} or more (the best F1 on this data)"
 
 
-def with_rates(counts: Counts, beta: float) -> dict[str, Any]:
+def with_rates(counts: "de.Counts", beta: float) -> dict[str, Any]:
     rates = ("precision", "recall", "jaccard", "accuracy", "specificity", "fpr")
     return (
         asdict(counts) | {name: getattr(counts, name) for name in rates} | {"f_score": counts.f_score(beta)}
     )
 
 
-def describe(counts: Counts, beta: float) -> dict[str, Any]:
+def describe(counts: "de.Counts", beta: float) -> dict[str, Any]:
     """The counts with every rate, and the same for a detector that always says yes or always no."""
 
     baselines = {"always_yes": counts.always_yes, "always_no": counts.always_no}
@@ -90,8 +89,8 @@ def describe(counts: Counts, beta: float) -> dict[str, Any]:
     }
 
 
-def class_table(result: Evaluation, at: Thresholds, beta: float) -> Table:
-    return Table(result.per_class.columns | result.class_counts(at.iou, at.score, beta).columns)
+def class_table(result: "de.Evaluation", at: Thresholds, beta: float) -> "de.Table":
+    return de.Table(result.per_class.columns | result.class_counts(at.iou, at.score, beta).columns)
 
 
 def count_columns(beta: float) -> dict[str, str]:
@@ -103,7 +102,7 @@ def of_class(label: str | None) -> str:
     return "all classes" if label is None else f"class {printable(label)}"
 
 
-def print_answer(result: Evaluation, answer: Mapping[str, Any]) -> None:
+def print_answer(result: "de.Evaluation", answer: Mapping[str, Any]) -> None:
     """As JSON, with the notices and settings that every answer carries."""
     rules = result.protocol
     settings = {"task": result.task, "protocol": rules.name, "iou": rules.iou, "max_dets": rules.max_dets}
@@ -112,7 +111,7 @@ def print_answer(result: Evaluation, answer: Mapping[str, Any]) -> None:
     )
 
 
-def print_heading(result: Evaluation, question: str) -> None:
+def print_heading(result: "de.Evaluation", question: str) -> None:
     summary = result.summary
     print(*summary.heading, *summary.notice_lines, "", question, "", sep="\n")
 

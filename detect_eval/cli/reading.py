@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from detect_eval.cli.signatures import Option
-from detect_eval.formats.readers import format_names
+from detect_eval.listing import format_names
 
 
 def _file(help: str) -> Any:

@@ -5,21 +5,23 @@ Typer does much the same, but takes longer to import than a COCO evaluation take
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin
 
 import click
 
+from detect_eval.structs import struct
 
-@dataclass(frozen=True)
+
+@struct
 class Argument:
     metavar: str
     help: str
 
 
-@dataclass(frozen=True)
+@struct
 class Option:
     flag: str | None = None
     """By default the parameter's name. A switch with two sides is "--on/--off"."""

@@ -1,1 +1,1 @@
-"""One module a subcommand. Heavy libraries are imported inside `run`, so that --help stays quick."""
+"""One module a subcommand, which defines `run`. What needs numpy is imported there, for a quick --help."""

@@ -14,7 +14,6 @@ from detect_eval.cli.questions import (
 )
 from detect_eval.cli.signatures import Option
 from detect_eval.cli.terminal import print_table
-from detect_eval.table import rate_text
 
 
 def run(
@@ -28,6 +27,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Check scores as probabilities: ECE and the reliability table."""
+    from detect_eval.table import rate_text
+
     result = part.of(inputs.evaluate(truth, predictions))
     at = Thresholds(inputs.first_iou, score)
     found = result.calibration(at.iou, bins, score, label)

@@ -1,8 +1,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
-import numpy as np
-
+import detect_eval as de
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.options import AsJson, Predictions, Truth
 from detect_eval.cli.questions import (
@@ -17,10 +16,6 @@ from detect_eval.cli.questions import (
 )
 from detect_eval.cli.signatures import Argument, Option
 from detect_eval.errors import InputError, choose
-from detect_eval.evaluation import Evaluation
-from detect_eval.metrics.counts import Counts
-from detect_eval.summary import overlap_name
-from detect_eval.table import Table, rate_text
 
 POINTS_IN_TEXT = 20
 NEGATIVES = {
@@ -42,8 +37,11 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Print a PR, ROC, FROC or F-score curve and its summary."""
+    from detect_eval.summary import overlap_name
+    from detect_eval.table import rate_text
+
     iou = inputs.first_iou
-    kinds: dict[str, tuple[str, Callable[[Evaluation], object]]] = {
+    kinds: dict[str, tuple[str, Callable[[de.Evaluation], object]]] = {
         "pr": ("Precision and recall", lambda result: result.pr_curve(iou, label, level)),
         "roc": ("ROC", lambda result: result.roc_curve(iou, level, label)),
         "froc": ("FROC and miss rate", lambda result: result.froc_curve(iou, label)),
@@ -54,7 +52,7 @@ def run(
         raise InputError(f"The {kind} curve counts boxes. Leave out --level, or ask for pr or roc.")
     result = part.of(inputs.evaluate(truth, predictions))
     curve = {name: value for name, value in vars(compute(result)).items() if value is not None}
-    baselines = {name: with_rates(case, beta) for name, case in curve.items() if isinstance(case, Counts)}
+    baselines = {name: with_rates(case, beta) for name, case in curve.items() if isinstance(case, de.Counts)}
     if as_json:
         print_answer(
             result, {"curve": {"kind": kind, "level": level, "iou": iou, "label": label} | curve | baselines}
@@ -70,7 +68,11 @@ def run(
 
 
 def _print_points(curve: dict[str, Any], baselines: dict[str, dict[str, Any]]) -> None:
-    points = Table({"score": curve["score"]} | {name: curve[name] for name in curve if np.ndim(curve[name])})
+    import numpy as np
+
+    points = de.Table(
+        {"score": curve["score"]} | {name: curve[name] for name in curve if np.ndim(curve[name])}
+    )
     sample = np.linspace(0, len(points) - 1, min(len(points), POINTS_IN_TEXT)).round().astype(int)
     rows = [*points[sample]]
     rows += [

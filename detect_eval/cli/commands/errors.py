@@ -12,7 +12,6 @@ from detect_eval.cli.questions import (
     print_heading,
     print_rows,
 )
-from detect_eval.table import rate_text
 
 MEANINGS = {
     "localization": "the right class, too little overlap",
@@ -34,6 +33,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Print the error types, the AP each costs, and optimal LRP."""
+    from detect_eval.table import rate_text
+
     result = part.of(inputs.evaluate(truth, predictions))
     at = Thresholds(inputs.first_iou, score)
     errors, lrp = result.errors(at.iou, score, label), result.lrp(at.iou, label)

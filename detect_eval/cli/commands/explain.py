@@ -5,7 +5,6 @@ from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.options import AsJson, Predictions, Truth
 from detect_eval.cli.signatures import Option
 from detect_eval.cli.terminal import print_json
-from detect_eval.explanation import explain, shared_task
 from detect_eval.output import printable
 
 
@@ -20,6 +19,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Show why two protocols give different APs, one rule at a time."""
+    from detect_eval.explanation import explain, shared_task
+
     from_protocol = from_protocol or inputs.protocol
     inputs = replace(
         inputs, protocol=from_protocol, task=inputs.task or shared_task(from_protocol, to_protocol)

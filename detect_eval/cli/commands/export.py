@@ -2,8 +2,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
-
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.options import AsJson, Predictions, Score, Truth
 from detect_eval.cli.overwriting import refuse_overwriting
@@ -17,7 +15,6 @@ from detect_eval.cli.questions import (
     print_rows,
 )
 from detect_eval.cli.signatures import Option
-from detect_eval.csv_files import write_csv_files
 
 
 def run(
@@ -31,6 +28,10 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Write the per-class, per-image and match tables as CSV."""
+    import numpy as np
+
+    from detect_eval.csv_files import write_csv_files
+
     paths = [out / f"{name}.csv" for name in ("per_class", "per_image", "matches")]
     for path in paths:
         refuse_overwriting(path, inputs, [truth, predictions])

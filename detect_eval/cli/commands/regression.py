@@ -12,7 +12,6 @@ from detect_eval.cli.questions import (
     print_rows,
 )
 from detect_eval.errors import plural
-from detect_eval.table import rate_text
 
 
 def run(
@@ -25,6 +24,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Print RMSE and R2 of box centres, sizes and object counts."""
+    from detect_eval.table import rate_text
+
     result = part.of(inputs.evaluate(truth, predictions))
     at = Thresholds.choose(result, inputs.first_iou, score, label)
     boxes = asdict(result.box_regression(at.iou, at.score, label))

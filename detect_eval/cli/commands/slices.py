@@ -2,6 +2,7 @@ from dataclasses import asdict
 from itertools import pairwise
 from typing import Annotated, Any
 
+import detect_eval as de
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.options import AsJson, Predictions, Score, Truth, number_list
 from detect_eval.cli.questions import (
@@ -16,7 +17,6 @@ from detect_eval.cli.questions import (
 )
 from detect_eval.cli.signatures import Option
 from detect_eval.errors import InputError
-from detect_eval.evaluation import Evaluation
 
 
 def run(
@@ -56,7 +56,7 @@ def run(
     print_rows(columns, (row | row["metrics"] | row["counts"] for row in rows))
 
 
-def _row(name: str, piece: Evaluation, at: Thresholds, beta: float) -> dict[str, Any]:
+def _row(name: str, piece: "de.Evaluation", at: Thresholds, beta: float) -> dict[str, Any]:
     counts = piece.counts(at.iou, at.score)
     return {
         "slice": name,

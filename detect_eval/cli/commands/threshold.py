@@ -13,8 +13,6 @@ from detect_eval.cli.questions import (
     print_rows,
 )
 from detect_eval.cli.signatures import Option
-from detect_eval.metrics.operating_points import Goal
-from detect_eval.summary import overlap_name
 
 
 def run(
@@ -32,6 +30,9 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Find the score threshold to deploy, overall and by class."""
+    from detect_eval.metrics.operating_points import Goal
+    from detect_eval.summary import overlap_name
+
     goal, iou = Goal(beta, min_precision, min_recall, max_fppi), inputs.first_iou
     result = part.of(inputs.evaluate(truth, predictions))
     point = asdict(result.best_threshold(**asdict(goal), iou=iou, label=label))
