@@ -70,8 +70,8 @@ def measure_bands(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _first_from(values: Box, stride: Index, first: Index, end: Index, least: cython.double) -> Index:
-    """The first place whose ascending value is at least `least`, or the one before it."""
+def _last_below(values: Box, stride: Index, first: Index, end: Index, least: cython.double) -> Index:
+    """The last place whose ascending value is below `least`, or else the first place."""
     count: Index = end - first
     while count > 1:
         half: Index = count >> 1
@@ -130,18 +130,19 @@ class Sweep:
         label: cython.const[int32_t][::1],
         boxes: cython.const[cython.double][:, ::1],
         least_iou: cython.double,
-        found_prediction: int32_t[::1],
+        found_place: int32_t[::1],
         found_object: int32_t[::1],
         found_iou: cython.double[::1],
     ) -> tuple[int, int]:
         """List the pairs of one image and class with at least that IoU, in the order of `rows`.
 
+        A pair's prediction is given by its place in `rows`.
         Stops early when the output could overflow. Returns the numbers of rows done and pairs found.
         """
         done: Index = 0
         found: Index = 0
         shelf: Index
-        # IoU is at most the IoU along x, which bounds how far an object's edge can be. At 0, all pairs count.
+        # The IoU along one axis is no lower, which bounds how far an edge can be. At 0, all pairs count.
         widening: cython.double = 1 / least_iou - 1 if least_iou > 0 else 0
         tolerance: cython.double = 1e-9 / max(least_iou, 1e-3)
         margin: cython.double = 0 if least_iou > 0 else INFINITY
@@ -163,20 +164,23 @@ class Sweep:
                     slack: cython.double = tolerance * (fabs(box[0]) + fabs(box[2])) + margin
                     farthest: cython.double = INFINITY if shelf & 1 else box[2] * widening
                     right: cython.double = box[0] + box[2] * (1 - least_iou) + slack
-                    band: Index = _first_from(
-                        extents + 2, 3, self.shelf_bands[shelf, 0], last, box[1] - margin
-                    )
-                    while True:
+                    band: Index = self.shelf_bands[shelf, 0]
+                    if last - band > 1:
+                        leeway: cython.double = tolerance * (fabs(box[1]) + fabs(box[3])) + margin
+                        highest: cython.double = box[1] - (INFINITY if shelf & 1 else box[3] * widening)
+                        lowest: cython.double = box[1] + box[3] * (1 - least_iou)
+                        band = _last_below(extents + 1, 3, band, last, highest - leeway)
+                        last = _last_below(extents + 1, 3, band, last, lowest + leeway) + 1
+                        band = _last_below(extents + 2, 3, band, last, box[1] - margin)
+                    while band < last:
                         left: cython.double = box[0] - min(extents[3 * band], farthest) - slack
                         end: Index = self.band_starts[band + 1]
-                        at: Index = _first_from(objects, 4, self.band_starts[band], end, left)
+                        at: Index = _last_below(objects, 4, self.band_starts[band], end, left)
                         while at < end and objects[4 * at] <= right:
                             iou: cython.double = _iou(box, objects + 4 * at, shelf & 1)
-                            found_prediction[found], found_object[found] = row, self.rows[at]
+                            found_place[found], found_object[found] = done - 1, self.rows[at]
                             found_iou[found] = iou
                             found += iou >= least_iou
                             at += 1
                         band += 1
-                        if band == last or extents[3 * band + 1] > box[1] + box[3] + margin:
-                            break
         return done, found

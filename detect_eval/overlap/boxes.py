@@ -1,6 +1,7 @@
 """Intersection over union of axis-aligned boxes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,11 @@ from detect_eval.threads import map_groups, stop_if_abandoned
 
 PAIRS_PER_BATCH = 1 << 15
 PAIRS_PER_ROW = 8  # the work that threads.ROWS_PER_TASK counts as one row
-OBJECTS_PER_BAND = 256
+FEWEST_IN_A_BAND = 32
+OBJECTS_IN_CACHE = 30_000
+
+_Search = Callable[[Rows], tuple[int, Rows, Rows, Floats]]
+"""How many of the rows were searched, and for each pair its place among them, its object and its IoU."""
 
 
 def iou(boxes_a: ArrayLike, boxes_b: ArrayLike, box_format: str = "xyxy") -> Floats:
@@ -69,30 +74,54 @@ class BoxOverlap:
         is_first = np.zeros(len(truth) + 1, bool)
         is_first[1:-1] = shelf[1:] != shelf[:-1]
         is_first[by_image.starts] = True
-        bands = _in_bands(Groups(rows, np.flatnonzero(is_first)), truth.boxes[:, 1]).sort(truth.boxes[:, 0])
+        bands = _in_bands(Groups(rows, np.flatnonzero(is_first)), truth.boxes).sort(truth.boxes[:, 0])
         boxes, extents = truth.boxes.take(rows, axis=0), np.empty((len(bands.starts) - 1, 3))
         measure_bands(bands.starts, (~is_first.take(bands.starts)).view(np.uint8), boxes, extents)
         image_bands = np.searchsorted(bands.starts, by_image.starts)
         self.index = rows, boxes, bands.starts, shelf.take(bands.starts[:-1]), extents, image_bands
-        self.batch = PAIRS_PER_BATCH + int(by_image.sizes.max(initial=0))
+        self.most_objects = int(by_image.sizes.max(initial=0))
 
     def candidates(self, rows: Rows, least_iou: float) -> Iterator[tuple[Rows, Rows, Floats]]:
         sweep = Sweep(*self.index, np.zeros((self.shelves, 2), np.int32))
-        batch = np.empty(self.batch, np.int32), np.empty(self.batch, np.int32), np.empty(self.batch)
-        predictions = self.predictions
-        while len(rows):
+        is_vast = self.most_objects > OBJECTS_IN_CACHE
+        room = PAIRS_PER_BATCH + self.most_objects * (4 if is_vast else 1)
+        batch = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
+        columns = self.predictions.image, self.predictions.label, self.predictions.boxes
+
+        def search(rows: Rows) -> tuple[int, Rows, Rows, Floats]:
             stop_if_abandoned()
-            done, found = sweep.find(
-                rows, predictions.image, predictions.label, predictions.boxes, least_iou, *batch
-            )
-            yield batch[0][:found], batch[1][:found], batch[2][:found]
-            rows = rows[done:]
+            done, found = sweep.find(rows, *columns, least_iou, *batch)
+            return done, batch[0][:found], batch[1][:found], batch[2][:found]
+
+        search_first = partial(self._search_top_down, search) if is_vast else search
+        step = len(rows)
+        while len(rows):
+            done, place, candidate, overlap = search_first(rows[:step])
+            yield rows.take(place), candidate, overlap
+            rows, step = rows[done:], 2 * done if is_vast else step
+
+    def _search_top_down(self, search: _Search, rows: Rows) -> tuple[int, Rows, Rows, Floats]:
+        """The same answer as `search`. Going down a vast image keeps the nearby objects in the cache."""
+        while True:
+            image = self.predictions.image.take(rows)
+            starts = np.flatnonzero(np.diff(image, prepend=-1, append=-1))
+            top = self.predictions.boxes[rows, 1]
+            order = Groups(np.arange(len(rows), dtype=np.int32), starts).sort(top).rows
+            done, visit, candidate, overlap = search(rows.take(order))
+            if done == len(rows):
+                place = order.take(visit)
+                back = group_rows(place, len(rows)).rows
+                return done, place.take(back), candidate.take(back), overlap.take(back)
+            rows = rows[: (done + 1) // 2]  # their pairs overflowed the batch
 
 
-def _in_bands(shelves: Groups, top: Floats) -> Groups:
-    """Cut long shelves from the top down, so that a search along x stays short in a column of objects."""
-    long = np.flatnonzero(shelves.sizes > OBJECTS_PER_BAND).tolist()
-    for shelf in long:
-        shelves.sort_span(shelf, shelf + 1, top, descending=False)
-    cuts = [np.arange(shelves.starts[at], shelves.starts[at + 1], OBJECTS_PER_BAND)[1:] for at in long]
-    return Groups(shelves.rows, np.sort(np.concatenate([shelves.starts, *cuts]))) if long else shelves
+def _in_bands(shelves: Groups, boxes: Floats) -> Groups:
+    """Cut long shelves into bands a few objects high, so that a search along x stays short."""
+    cuts = []
+    for shelf in np.flatnonzero(shelves.sizes > 8 * FEWEST_IN_A_BAND).tolist():
+        shelves.sort_span(shelf, shelf + 1, boxes[:, 1], descending=False)
+        places = np.arange(shelves.starts[shelf], shelves.starts[shelf + 1], FEWEST_IN_A_BAND)
+        _, top, _, height = boxes[shelves.rows[places]].T
+        level = top // max(3 * np.sort(height)[len(height) // 2], 1 / LARGEST_COORDINATE)
+        cuts.append(places[1:][level[1:] > level[:-1]])
+    return Groups(shelves.rows, np.sort(np.concatenate([shelves.starts, *cuts]))) if cuts else shelves

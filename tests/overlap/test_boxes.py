@@ -61,9 +61,12 @@ def test_unknown_format_lists_the_known_ones():
 
 @pytest.mark.parametrize("least", [0, 1e-300, 0.1, 0.5, 1])
 @pytest.mark.parametrize("spread", [(40, 40), (1, 300), (300, 1)])
-@pytest.mark.parametrize("band", [1, 7, 256])
-def test_the_search_finds_the_pairs_of_the_full_matrix(least, spread, band, monkeypatch):
-    monkeypatch.setattr(box_search, "OBJECTS_PER_BAND", band)
+@pytest.mark.parametrize("band", [1, 3, 32])
+@pytest.mark.parametrize("cached", [0, 1000])
+def test_the_search_finds_the_pairs_of_the_full_matrix(least, spread, band, cached, monkeypatch):
+    monkeypatch.setattr(box_search, "OBJECTS_IN_CACHE", cached)
+    monkeypatch.setattr(box_search, "PAIRS_PER_BATCH", 5)
+    monkeypatch.setattr(box_search, "FEWEST_IN_A_BAND", band)
     rng = np.random.default_rng(band)
 
     def scattered(count):
@@ -88,5 +91,7 @@ def test_the_search_finds_the_pairs_of_the_full_matrix(least, spread, band, monk
     matrix = mask.iou(np.array(found, float), np.array(objects, float), crowd)
     wanted = (matrix >= least) & (places[:, None] == object_places).all(axis=2)
     batches = matcher.overlap.candidates(matcher.ranking.by_image.rows, least)
-    pairs = sorted(pair for batch in batches for pair in zip(*batch, strict=True))
-    assert pairs == list(zip(*np.nonzero(wanted), matrix[wanted], strict=True))
+    pairs = [pair for batch in batches for pair in zip(*batch, strict=True)]
+    assert sorted(pairs) == list(zip(*np.nonzero(wanted), matrix[wanted], strict=True))
+    in_order = [row for row in matcher.ranking.by_image.rows for _ in range(wanted[row].sum())]
+    assert [pair[0] for pair in pairs] == in_order
