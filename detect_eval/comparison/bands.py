@@ -69,7 +69,9 @@ class _WeightedCurve:
     def __call__(self, curve: str, x: Floats, weights: Weights, count: int) -> Floats:
         """(count, points) NaN for a resample without objects."""
         tp, fp = (tally(weights).T.cumsum(axis=1, dtype=float) for tally in (self.true, self.false))
-        cases = list(zip(tp, fp, self.objects(weights)[0], weights.sum(axis=0), strict=True))[:count]
+        cases = list(zip(tp, fp, self.objects(weights)[0], weights.sum(axis=0, dtype=np.int64), strict=True))[
+            :count
+        ]
         return np.array([CURVES[curve](x, *case) if case[2] else x * np.nan for case in cases])
 
 

@@ -49,7 +49,7 @@ class Bootstrap:
         rng = np.random.default_rng([self.seed, stream, block])
         drawn = rng.integers(max(units.count, 1), size=(units.count, BLOCK)) * BLOCK + np.arange(BLOCK)
         counts = np.bincount(drawn.ravel(), minlength=units.count * BLOCK).reshape(-1, BLOCK)
-        return counts.astype(np.int32).take(units.of_image, axis=0)
+        return counts.astype(np.uint8).take(units.of_image, axis=0)
 
     def map(self, work: Callable[[Weights, int], Floats], units: Units, stream: int = 0) -> Iterator[Floats]:
         """work(weights, count) for each block, of whose resamples the first `count` are wanted."""

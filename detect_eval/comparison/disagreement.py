@@ -61,7 +61,7 @@ def influential_images(first: Model, second: Model, count: int) -> Table:
 
     def difference_without(start: int) -> Floats:
         left_out = candidates[start : start + BLOCK]
-        weights = np.ones((len(images), BLOCK), np.int32)
+        weights = np.ones((len(images), BLOCK), np.uint8)
         weights[left_out, np.arange(len(left_out))] = 0
         one, other = (np.mean([run(weights)["AP"][-1] for run in runs], axis=0) for runs in averages)
         return np.asarray(one - other)[: len(left_out)]

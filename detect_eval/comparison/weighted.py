@@ -19,8 +19,8 @@ from detect_eval.metrics.selection import valid_score
 from detect_eval.structs import struct
 from detect_eval.threads import stop_if_abandoned
 
-Weights: TypeAlias = NDArray[np.int32]
-"""(images, BLOCK) How often each of a block's resamples holds each image."""
+Weights: TypeAlias = NDArray[np.uint8]
+"""(images, BLOCK) How often each of a block's resamples holds each image. 256 times has odds below 1e-500."""
 
 LOWER_IS_BETTER = {"log_average_miss_rate"}
 AT_THRESHOLD = ("precision", "recall", "f_score")
@@ -142,7 +142,7 @@ class WeightedRates:
         """Each metric as (classes + 1, BLOCK). The last row pools the classes."""
         counts = [tally(weights) for tally in self.tallies]
         tp, fp, objects = (np.vstack([count, count.sum(axis=0)]) for count in counts)
-        budgets = _false_positives_allowed(weights.sum(axis=0))
+        budgets = _false_positives_allowed(weights.sum(axis=0, dtype=np.int64))
         totals = np.zeros((len(objects), 2, BLOCK), np.int32)
         inversions = np.zeros(objects.shape)
         hits_within = np.zeros((len(objects), *budgets.shape), np.int32)
@@ -186,6 +186,6 @@ class WeightedMetrics:
     def estimate(self) -> Floats:
         """(metrics, classes with objects + 1) On the data itself."""
         result = self.result
-        rates = self.rates(np.ones((len(result.truth.images), BLOCK), np.int32))
+        rates = self.rates(np.ones((len(result.truth.images), BLOCK), np.uint8))
         values = [np.append(result.per_class[name], mean) for name, mean in result.metrics.items()]
         return np.stack([*values, *(rates[name][:, 0] for name in POOLED)])[:, self.rows]

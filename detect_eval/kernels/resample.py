@@ -7,7 +7,7 @@ import cython
 from cython import Py_ssize_t as Index
 from cython.cimports.libc.math import copysign
 from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint64_t
-from cython.cimports.libc.string import memset
+from cython.cimports.libc.string import memcpy, memset
 
 from detect_eval.protocols import Integration
 
@@ -38,6 +38,42 @@ def _add(
     column: Index
     for column in range(32):
         totals[column] += sign * weights[column]
+
+
+@cython.final
+@cython.cclass
+class _Weights:
+    """Each row's weights. They lie scattered, and fetching 64 rows at a time lets cache misses overlap."""
+
+    image: cython.const[int32_t][::1]
+    of_images: cython.const[uint8_t][:, ::1]
+    first: Index
+    fetched: int32_t[2048]
+
+    def __init__(self, image, of_images):
+        self.image, self.of_images, self.first = image, of_images, -1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _fetch(self, first: Index) -> cython.void:
+        narrow = cython.declare(uint8_t[2048])
+        count: Index = min(self.image.shape[0] - first, 64)
+        at: Index
+        for at in range(count):
+            memcpy(narrow + 32 * at, cython.address(self.of_images[self.image[first + at], 0]), 32)
+        for at in range(32 * count):
+            self.fetched[at] = narrow[at]
+        self.first = first
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def of(self, row: Index) -> cython.pointer[cython.const[int32_t]]:
+        if row & ~63 != self.first:
+            self._fetch(row & ~63)
+        return self.fetched + 32 * (row & 63)
 
 
 @cython.cfunc
@@ -131,7 +167,7 @@ def accumulate_weighted(
     starts: cython.const[int64_t][::1],
     verdicts: cython.const[uint64_t][:, ::1],
     first_cap: cython.const[uint8_t][::1],
-    weights: cython.const[int32_t][:, ::1],
+    weights: cython.const[uint8_t][:, ::1],
     integration: cython.int,
     recall_points: cython.const[cython.double][::1],
     objects: cython.const[int32_t][:, :, ::1],
@@ -162,6 +198,7 @@ def accumulate_weighted(
     level: Index
     column: Index
     at: Index
+    weighed: _Weights = _Weights(image, weights)
     with cython.nogil:
         for label in range(starts.shape[0] - 1):
             memset(false_everywhere, 0, cython.sizeof(false_everywhere))
@@ -169,7 +206,7 @@ def accumulate_weighted(
                 memset(cython.address(lanes[16 * size]), 0, thresholds * cython.sizeof(Lane))
 
             for at in range(starts[label], starts[label + 1]):
-                own = cython.address(weights[image[at], 0])
+                own = weighed.of(at)
                 for size in range(sizes):
                     true = verdicts[at, 0] >> 16 * size & every_threshold
                     false = verdicts[at, 1] >> 16 * size & every_threshold
@@ -193,7 +230,7 @@ def accumulate_weighted(
                     _start(lane, false_everywhere + 32 * size, integration, spacing)
 
             for at in range(starts[label + 1] - 1, starts[label] - 1, -1):
-                own = cython.address(weights[image[at], 0])
+                own = weighed.of(at)
                 for size in range(sizes):
                     true = verdicts[at, 0] >> 16 * size & every_threshold
                     false = verdicts[at, 1] >> 16 * size & every_threshold
@@ -219,16 +256,17 @@ def accumulate_weighted(
 def sum_weights(
     image: cython.const[int32_t][::1],
     starts: cython.const[int64_t][::1],
-    weights: cython.const[int32_t][:, ::1],
+    weights: cython.const[uint8_t][:, ::1],
     sums: int32_t[:, ::1],
 ) -> None:
     """Add to sums[i] the weights of the images in image[starts[i] : starts[i + 1]]."""
     group: Index
     at: Index
+    weighed: _Weights = _Weights(image, weights)
     with cython.nogil:
         for group in range(starts.shape[0] - 1):
             for at in range(starts[group], starts[group + 1]):
-                _add(cython.address(sums[group, 0]), cython.address(weights[image[at], 0]), 1)
+                _add(cython.address(sums[group, 0]), weighed.of(at), 1)
 
 
 def sweep_scores(
@@ -236,7 +274,7 @@ def sweep_scores(
     starts: cython.const[int64_t][::1],
     score: cython.const[cython.double][::1],
     is_true: cython.const[uint8_t][::1],
-    weights: cython.const[int32_t][:, ::1],
+    weights: cython.const[uint8_t][:, ::1],
     budgets: cython.const[int32_t][:, ::1],
     totals: int32_t[:, :, ::1],
     inversions: cython.double[:, ::1],
@@ -255,13 +293,14 @@ def sweep_scores(
     group: Index
     reference: Index
     column: Index
+    weighed: _Weights = _Weights(image, weights)
     with cython.nogil:
         for group in range(starts.shape[0] - 1):
             memset(false, 0, cython.sizeof(false))
             at: Index = starts[group]
             while at < starts[group + 1]:
                 if not is_true[at] and (at + 1 == starts[group + 1] or score[at + 1] != score[at]):
-                    _add(false, cython.address(weights[image[at], 0]), 1)
+                    _add(false, weighed.of(at), 1)
                     at += 1
                     continue
                 memset(new_hits, 0, cython.sizeof(new_hits))
@@ -269,9 +308,9 @@ def sweep_scores(
                 tied: cython.double = score[at]
                 while at < starts[group + 1] and score[at] == tied:
                     if is_true[at]:
-                        _add(new_hits, cython.address(weights[image[at], 0]), 1)
+                        _add(new_hits, weighed.of(at), 1)
                     else:
-                        _add(new_false, cython.address(weights[image[at], 0]), 1)
+                        _add(new_false, weighed.of(at), 1)
                     at += 1
                 for column in range(32):
                     inversions[group, column] += new_hits[column] * (false[column] + 0.5 * new_false[column])

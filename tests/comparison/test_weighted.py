@@ -34,7 +34,7 @@ def some_weights(images, seed):
     """The first resample is the data itself."""
     weights = np.random.default_rng(seed).multinomial(images, np.ones(images) / images, BLOCK).T
     weights[:, 0] = 1
-    return np.ascontiguousarray(weights, np.int32)
+    return np.ascontiguousarray(weights, np.uint8)
 
 
 def expected(result, rows):
@@ -86,7 +86,7 @@ def test_recalls_that_fall_exactly_on_a_recall_point(protocol):
     truth["annotations"] = boxes[:100]
     results = [box | {"score": rng.random() + 0.3 * (at < 100)} for at, box in enumerate(boxes)]
     metrics = WeightedMetrics(de.evaluate(truth, results, protocol=protocol, max_dets=500), 0.5, SCORE, BETA)
-    np.testing.assert_allclose(metrics(np.ones((1, BLOCK), np.int32))[..., 0], metrics.estimate(), atol=1e-12)
+    np.testing.assert_allclose(metrics(np.ones((1, BLOCK), np.uint8))[..., 0], metrics.estimate(), atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(4))
