@@ -66,6 +66,16 @@ def _hidden(spot: cython.pointer[int32_t], boxes: Rectangles) -> cython.double:
     return total
 
 
+def least_hiding(spots: Rectangles, boxes: Rectangles) -> Index:
+    """The first of the spots that cover least of the boxes."""
+    best: Index = 0
+    at: Index
+    for at in range(1, spots.shape[0]):
+        if _hidden(cython.address(spots[at, 0]), boxes) < _hidden(cython.address(spots[best, 0]), boxes):
+            best = at
+    return best
+
+
 def place(
     boxes: Rectangles,
     sizes: int32_t[:, :, ::1],

@@ -3,8 +3,7 @@
 import re
 import unicodedata
 from functools import cache, lru_cache
-from importlib.resources import files
-from importlib.util import find_spec, module_from_spec
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +16,9 @@ _PLAIN = re.compile("[\x00-\x7f≥·…]*")
 def default_font() -> str:
     # Importing matplotlib takes as long as drawing a hundred images, so only locate it.
     spec = find_spec("matplotlib")
-    if spec is None:
+    if spec is None or spec.origin is None:
         raise ModuleNotFoundError("No module named 'matplotlib'")
-    return str(files(module_from_spec(spec)) / "mpl-data/fonts/ttf/DejaVuSans.ttf")
+    return str(Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf")
 
 
 @cache

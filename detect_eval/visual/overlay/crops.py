@@ -10,6 +10,7 @@ from detect_eval.errors import InputError
 from detect_eval.progress import track
 from detect_eval.threads import map_in_order
 from detect_eval.visual.common import palette
+from detect_eval.visual.overlay.canvas import Canvas
 from detect_eval.visual.overlay.geometry import View, corners, unit_of
 from detect_eval.visual.overlay.pixels import Pixels, filled, resized
 from detect_eval.visual.overlay.scene import Mark, Scenes
@@ -40,13 +41,13 @@ def crop(pixels: Pixels, marks: list[Mark], size: int = 224) -> Pixels:
     low, high = points.min(axis=0), points.max(axis=0)
     sides = np.minimum(int(max(CONTEXT * (high - low).max(), LEAST_SIDE)), extent)
     left, top = ((low + high - sides) / 2).clip(0, extent - sides).astype(int).tolist()
-    picture = resized(pixels[top : top + sides[1], left : left + sides[0]], size)
+    canvas = Canvas(resized(pixels[top : top + sides[1], left : left + sides[0]], size))
     style = Style.for_picture(2 * size, 2 * size)
-    draw_shapes(picture, marks, style, View(left, top, size / sides.max(), unit))
+    draw_shapes(canvas, marks, style, View(left, top, size / sides.max(), unit))
 
-    height, width = picture.shape[:2]
+    height, width = canvas.height, canvas.width
     square = filled(size, size, palette.INK)
-    square[(size - height) // 2 :, (size - width) // 2 :][:height, :width] = picture
+    square[(size - height) // 2 :, (size - width) // 2 :][:height, :width] = canvas.painted()
     return square
 
 

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from detect_eval.dataset import Flags, Floats
 from detect_eval.overlap.masks import pixels_in_box
 from detect_eval.shapes import Masks, Polygons, Poses, gathered
+from detect_eval.threads import stop_if_abandoned
 from detect_eval.visual.overlay.opencv import cv2
-from detect_eval.visual.overlay.pixels import Pixels
+from detect_eval.visual.overlay.pixels import Mask, Pixels
 from detect_eval.visual.overlay.scene import Mark
-from detect_eval.visual.overlay.text import Mask
 
 COCO_JOINTS = 17
 COCO_SKELETON = np.array(
@@ -53,12 +53,15 @@ class Patch(NamedTuple):
 
 
 class Figure(NamedTuple):
-    """A shape other than a box, in the picture's pixels."""
+    """A shape, in the picture's pixels."""
 
     segments: Floats
     """(segments, 4) Both ends of each. Without any, the box is drawn."""
     joints: Floats = _NO_JOINTS
     inside: Patch | None = None
+
+
+_BOX = Figure(_NO_SEGMENTS)
 
 
 def unit_of(marks: Sequence[Mark], image: Pixels) -> tuple[int, int]:
@@ -79,13 +82,13 @@ def corners(marks: Sequence[Mark]) -> Floats:
     return points
 
 
-def figures_of(marks: Iterable[Mark], view: View, width: int, height: int) -> Iterator[Figure | None]:
-    """None for a box. A shape that the picture would not show has no segments, so that its box stands in."""
+def figures_of(marks: Iterable[Mark], view: View, width: int, height: int) -> Iterator[Figure]:
+    """A shape that the picture would not show has no segments, so that its box stands in."""
     for source, own in groupby(marks, lambda mark: mark.source):
         if isinstance(source.shapes, Polygons):
             yield from _polygon_figures(source.shapes, list(own), view, width, height)
         elif source.shapes is None:
-            yield from (None for _ in own)
+            yield from (_BOX for _ in own)
         else:
             figure_of = _mask_figure if isinstance(source.shapes, Masks) else _pose_figure
             yield from (figure_of(mark, view, width, height) for mark in own)
@@ -106,10 +109,9 @@ def _polygon_figures(
     )
     is_seen = np.bincount(owner, _is_inside(points, width, height), len(marks)).tolist()
     for at, mark in enumerate(marks):
-        is_hatched = mark.outcome == "ignored" and not mark.is_prediction
         inside = (
-            _enclosed([view.place(each) for each in polygons.rings(mark.row)], width, height)
-            if is_hatched
+            _enclosed(list(map(view.place, polygons.rings(mark.row))), width, height)
+            if mark.is_hatched
             else None
         )
         yield Figure(segments[starts[at] : starts[at + 1]] if is_seen[at] else _NO_SEGMENTS, inside=inside)
@@ -136,11 +138,12 @@ def _pose(mark: Mark) -> tuple[Floats, Flags]:
 
 
 def _mask_figure(mark: Mark, view: View, width: int, height: int) -> Figure:
+    stop_if_abandoned()
     x, y = (mark.box[0] - view.left) * view.scale, (mark.box[1] - view.top) * view.scale
     left, right = max(floor(x), 0), min(ceil(x + mark.box[2] * view.scale), width)
     top, bottom = max(floor(y), 0), min(ceil(y + mark.box[3] * view.scale), height)
     if left >= right or top >= bottom:
-        return Figure(_NO_SEGMENTS)
+        return _BOX
     mask = cv2.transpose(pixels_in_box(mark.source, mark.row).T.view(np.uint8))
     if view.scale != 1 or mask.shape != (bottom - top, right - left):
         shift = (view.scale - 1) / 2  # OpenCV maps the centres of pixels

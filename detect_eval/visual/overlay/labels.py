@@ -4,29 +4,24 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
 from math import inf, isnan
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from detect_eval.dataset import Classes
-from detect_eval.kernels.paint import stamp
 from detect_eval.kernels.place_labels import place
 from detect_eval.output import printable
 from detect_eval.visual.common import fonts
 from detect_eval.visual.overlay import text
-from detect_eval.visual.overlay.pixels import Pixels
+from detect_eval.visual.overlay.canvas import Canvas, Rectangles
 from detect_eval.visual.overlay.scene import Mark
-from detect_eval.visual.overlay.shapes import Rectangles
-from detect_eval.visual.overlay.style import COLORS, INK, SHADE, WHITE, Style
-
-Label: TypeAlias = tuple[text.Mask, text.Mask | None]
-"""Class and score in the outcome's colour, and then IoU and error type on dark."""
+from detect_eval.visual.overlay.style import DETAIL_PAINTS, LABEL_PAINTS, Style
 
 MOST_COVERED = 0.22
 """The share of a picture that labels may hide."""
 
 _URGENCY = {"FP": 0, "FN": 0, "TP": 1, "ignored": 2}
-_ONE_LINE, _TWO_LINES, _SHORT = range(3)
+_ONE_LINE, _TWO_LINES = 0, 1  # the third form is the head alone
 
 
 @lru_cache(maxsize=4096)
@@ -54,108 +49,102 @@ def wording(mark: Mark) -> tuple[str, str, str]:
     return class_name(mark), score, f"{overlap} {mark.error or ''}".strip()
 
 
-def label_of(mark: Mark, font: int, width: int) -> Label:
-    name, score, details = wording(mark)
-    name = text.fitted(name, font, min(width - 3 * font, 16 * font))
-    return text.joined(font, name, score), text.line(font, details) if details else None
+class Label(NamedTuple):
+    """A head of class and score in the outcome's colour, and a tail of IoU and error type on dark."""
 
-
-class Placed(NamedTuple):
     outcome: str
-    head: text.Mask
-    head_corner: tuple[int, int]
-    tail: text.Mask | None
-    tail_corner: tuple[int, int]
+    head: tuple[str, str]
+    head_width: int
+    tail: str
+    tail_width: int
+
+
+class Part(NamedTuple):
+    """A head or a tail in its place."""
+
+    texts: Sequence[str]
+    width: int
+    left: int
+    top: int
+    ink: int
+    paper: int
 
 
 class Labels:
     """The labels of one picture: as many, and as detailed, as there is room for. Errors come first."""
 
-    def __init__(self, marks: Sequence[Mark], bounds: Rectangles, style: Style, shape: Sequence[int]) -> None:
-        self._style, (self._height, self._width) = style, shape[:2]
+    def __init__(self, marks: Sequence[Mark], bounds: Rectangles, style: Style, canvas: Canvas) -> None:
+        self._style, self._canvas = style, canvas
         turns = sorted(
-            (_turn(mark), at)
+            (_URGENCY[mark.outcome], -mark.score if mark.is_prediction else -inf, at)
             for at, mark in enumerate(marks)
             if mark.outcome != "truth" and mark.emphasis >= 0
         )
-        self.wanted = [marks[at] for _, at in turns]
-        budget = MOST_COVERED * self._width * self._height / text.line_height(style.font)
-        self.chosen = _within_budget(self.wanted, style.font, self._width, budget)
-        self._boxes = bounds[
-            [at for _, at in turns] + [at for at, mark in enumerate(marks) if mark.emphasis < 0]
-        ]
+        wanted = [turn[-1] for turn in turns]
+        budget = MOST_COVERED * canvas.width * canvas.height / text.line_height(style.font)
+        self._chosen = _within_budget([marks[at] for at in wanted], style.font, canvas.width, budget)
+        self._boxes = bounds.take(wanted + [at for at, mark in enumerate(marks) if mark.emphasis < 0], axis=0)
+        self._taken = np.zeros((1 + len(self._chosen), 4), np.int32)
+        self._forms = np.zeros(len(self._chosen), np.int32)
+        self._wanted = len(wanted)
 
-    def placed(self, avoid: Sequence[int]) -> list[Placed]:
-        """Those that find a place, clear of that rectangle."""
-        line, count = text.line_height(self._style.font), len(self.chosen)
-        widths = [(head.shape[1], 0 if tail is None else tail.shape[1]) for head, tail in self.chosen]
-        sizes = [
+    @property
+    def is_partial(self) -> bool:
+        """Whether some are left out: for lack of room, or once placed, of a place."""
+        return len(self._chosen) < self._wanted or -1 in self._forms.tolist()
+
+    def place(self, avoid: Sequence[int]) -> None:
+        """Find each a form and a place, clear of that rectangle."""
+        line, canvas = text.line_height(self._style.font), self._canvas
+        forms = [
             (head + tail, line, max(head, tail), 2 * line if tail else line, head, line)
-            for head, tail in widths
+            for _, _, head, _, tail in self._chosen
         ]
-        taken, forms = np.zeros((1 + count, 4), np.int32), np.full(count, -1, np.int32)
-        taken[0], margin = avoid, (self._style.line + 1) // 2
-        place(
-            self._boxes,
-            np.array(sizes, np.int32).reshape(-1, 3, 2),
-            self._width,
-            self._height,
-            margin,
-            taken,
-            forms,
-        )
-        columns = self.wanted, self.chosen, forms.tolist(), taken[1:].tolist(), self._boxes[:count].tolist()
-        return [
-            _arranged(mark.outcome, label, form, spot, box)
-            for mark, label, form, spot, box in zip(*columns, strict=False)
-            if form >= 0
-        ]
+        sizes, margin = np.array(forms, np.int32).reshape(-1, 3, 2), (self._style.line + 1) // 2
+        self._taken[0], self._taken[1:], self._forms[:] = avoid, 0, -1
+        place(self._boxes, sizes, canvas.width, canvas.height, margin, self._taken, self._forms)
 
+    def parts(self) -> list[Part]:
+        """The head goes at the end that is nearer to the box, so that it is plain whose label it is."""
+        parts, line = [], text.line_height(self._style.font)
+        columns = self._forms.tolist(), self._taken[1:].tolist(), self._boxes[: len(self._chosen)].tolist()
+        for label, form, (left, top, right, bottom), box in zip(self._chosen, *columns, strict=True):
+            outcome, head, head_width, tail, tail_width = label
+            is_mirrored = box[0] - left > max(right - box[2], head_width // 2)
+            if form >= 0:
+                head_left = right - head_width if is_mirrored else left
+                parts.append(Part(head, head_width, head_left, top, *LABEL_PAINTS[outcome]))
+            if tail and form in (_ONE_LINE, _TWO_LINES):
+                tail_left = right - tail_width if is_mirrored == (form == _TWO_LINES) else left
+                parts.append(Part([tail], tail_width, tail_left, bottom - line, *DETAIL_PAINTS))
+        return parts
 
-def _turn(mark: Mark) -> tuple[int, float]:
-    return _URGENCY[mark.outcome], -mark.score if mark.is_prediction else -inf
-
-
-def _arranged(outcome: str, label: Label, form: int, spot: Sequence[int], box: Sequence[int]) -> Placed:
-    """The coloured part goes at the end that is nearer to the box, so that it is plain whose label it is."""
-    (head, tail), (left, top, right, bottom) = label, spot
-    if tail is None or form == _SHORT:
-        return Placed(outcome, head, (left, top), None, (left, top))
-    is_mirrored = box[0] - left > max(right - box[2], head.shape[1] // 2)
-    head_left = right - head.shape[1] if is_mirrored else left
-    tail_left = right - tail.shape[1] if is_mirrored == (form == _TWO_LINES) else left
-    return Placed(outcome, head, (head_left, top), tail, (tail_left, bottom - len(tail)))
-
-
-def draw_labels(picture: Pixels, labels: Sequence[Placed]) -> None:
-    for label in labels:
-        stamp_head(picture, label.head, label.outcome, *label.head_corner)
-        if label.tail is not None:
-            stamp(picture, label.tail, *label.tail_corner, WHITE, SHADE)
-
-
-def stamp_head(picture: Pixels, head: text.Mask, outcome: str, left: int, top: int) -> None:
-    stamp(picture, head, left, top, WHITE if outcome == "FP" else INK, text.paint(COLORS[outcome]))
+    def draw(self) -> None:
+        if parts := self.parts():
+            masks = text.lines(self._style.font, [part.texts for part in parts])
+            self._canvas.stamp_each(masks, np.array([part[1:] for part in parts], np.int64))
 
 
 def _within_budget(marks: Sequence[Mark], font: int, width: int, budget: float) -> list[Label]:
     """Labels of at most that total length for the first marks. Errors get details before hits get any."""
     labels: list[Label] = []
+    room = min(width - 3 * font, 16 * font)
     for is_error, group in groupby(marks, lambda mark: mark.outcome in ("FP", "FN")):
         members = list(group)
         # Where hits are too many to label all, a few show what they are without burying the picture.
         if not is_error and 5 * font * len(members) > budget:
             budget /= 3
-        whole = []
+        headed = []
         for mark in members:
-            label = label_of(mark, font, width)
-            budget -= label[0].shape[1]
+            name, score, details = wording(mark)
+            head = text.fitted(name, font, room), score
+            budget -= (head_width := text.width(font, *head))
             if budget < 0:
                 break
-            whole.append(label)
-        for head, tail in whole:
-            budget -= 0 if tail is None else tail.shape[1]
-            labels.append((head, tail if budget >= 0 else None))
-        if len(whole) < len(members):
+            headed.append((mark.outcome, head, head_width, details))
+        for outcome, head, head_width, tail in headed:
+            budget -= (tail_width := text.width(font, tail) if tail else 0)
+            labels.append(Label(outcome, head, head_width, *((tail, tail_width) if budget >= 0 else ("", 0))))
+        if len(headed) < len(members):
             break
     return labels

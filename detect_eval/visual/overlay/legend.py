@@ -7,11 +7,12 @@ from functools import lru_cache
 import numpy as np
 
 from detect_eval.kernels.paint import stamp, stroke
+from detect_eval.kernels.place_labels import least_hiding
 from detect_eval.visual.common import palette
 from detect_eval.visual.overlay import text
+from detect_eval.visual.overlay.canvas import Canvas, Rectangles
 from detect_eval.visual.overlay.pixels import Pixels, filled
 from detect_eval.visual.overlay.scene import Mark
-from detect_eval.visual.overlay.shapes import Rectangles
 from detect_eval.visual.overlay.style import WHITE, Style, pens
 
 Entry = tuple[str | None, str]
@@ -69,22 +70,17 @@ def _panel(counts: tuple[Entry, ...], notes: tuple[str, ...], style: Style, widt
             middle = top + (line - pen.width + 1) // 2
             samples.append((left - sample, middle, left, middle + pen.width))
             sample_pens.append(pen)
-    stroke(panel, np.array(samples, np.int32), np.array(sample_pens, np.int64))
+    stroke(panel, 0, np.array(samples, np.int32), np.array(sample_pens, np.int64))
     return panel
 
 
-def emptiest_corner(panel: Pixels, picture: Pixels, bounds: Rectangles) -> list[int]:
+def emptiest_corner(panel: Pixels, canvas: Canvas, bounds: Rectangles) -> Sequence[int]:
     """The rectangle for the panel that hides least of the boxes, and by preference the bottom left."""
-    (height, width), (down, across) = (
-        panel.shape[:2],
-        np.subtract(picture.shape[:2], panel.shape[:2]).tolist(),
-    )
-    spots = np.array([[(x, y), (x + width, y + height)] for y in (down, 0) for x in (0, across)])
-    boxes = bounds.reshape(-1, 1, 2, 2)
-    low, high = boxes[:, :, 0], boxes[:, :, 1]
-    shares = np.maximum(np.minimum(high, spots[:, 1]) - np.maximum(low, spots[:, 0]), 0) / (high - low)
-    best: list[int] = spots[(shares[..., 0] * shares[..., 1]).sum(axis=0).argmin()].ravel().tolist()
-    return best
+    height, width = panel.shape[:2]
+    down, across = canvas.height - height, canvas.width - width
+    spots = [(x, y, x + width, y + height) for y in (down, 0) for x in (0, across)]
+    best: int = least_hiding(np.array(spots, np.int32), bounds)
+    return spots[best]
 
 
 def with_panel_below(picture: Pixels, panel: Pixels) -> Pixels:

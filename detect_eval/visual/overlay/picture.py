@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from detect_eval.dataset import Id, Images
 from detect_eval.errors import InputError, choose
 from detect_eval.evaluation import Evaluation
+from detect_eval.visual.overlay.canvas import Canvas
 from detect_eval.visual.overlay.geometry import View, unit_of
 from detect_eval.visual.overlay.image_files import check_size, read_image
-from detect_eval.visual.overlay.labels import Labels, Placed, draw_labels
+from detect_eval.visual.overlay.labels import Labels
 from detect_eval.visual.overlay.legend import emptiest_corner, legend_for, with_panel_below
 from detect_eval.visual.overlay.opencv import cv2
-from detect_eval.visual.overlay.pixels import Pixels, as_pixels, resized, valid_side
+from detect_eval.visual.overlay.pixels import Pixels, as_pixels, read_only, resized, valid_side
 from detect_eval.visual.overlay.scene import Mark, Threshold, scenes_of
 from detect_eval.visual.overlay.shapes import draw_shapes
 from detect_eval.visual.overlay.style import Style
@@ -69,12 +70,12 @@ def draw(
     """
     scenes, look = scenes_of(result, iou, score), Look(size, labels, legend)
     index = scenes.find(image_id)
-    pixels = own_pixels(image, scenes.images, index, channels)
+    pixels = pixels_of(image, scenes.images, index, channels)
     return in_order(annotate(pixels, scenes.marks(index), scenes.settings, look), channels)
 
 
-def own_pixels(image: ImageSource, images: Images, index: int, channels: str) -> Pixels:
-    """A user's image as an array that may be drawn on."""
+def pixels_of(image: ImageSource, images: Images, index: int, channels: str) -> Pixels:
+    """A user's image as an array, which is read-only where it is still theirs."""
     if isinstance(image, str | os.PathLike):
         return read_image(Path(image), images, index)
     if not isinstance(image, np.ndarray):
@@ -85,7 +86,7 @@ def own_pixels(image: ImageSource, images: Images, index: int, channels: str) ->
         )
     pixels = in_order(as_pixels(image), channels)
     check_size(pixels, images, index, "The array")
-    return pixels.copy() if np.may_share_memory(pixels, image) else pixels
+    return read_only(pixels) if np.may_share_memory(pixels, image) else pixels
 
 
 def in_order(pixels: Pixels, channels: str) -> Pixels:
@@ -95,26 +96,26 @@ def in_order(pixels: Pixels, channels: str) -> Pixels:
 
 
 def annotate(pixels: Pixels, marks: Sequence[Mark], notes: Sequence[str], look: Look) -> Pixels:
-    """The finished picture. `pixels` may be drawn on."""
-    picture = pixels if look.size is None else resized(pixels, look.size)
-    height, width = picture.shape[:2]
+    """The finished picture. `pixels` is drawn on, unless it is read-only."""
+    canvas = Canvas(pixels if look.size is None else resized(pixels, look.size))
+    height, width = canvas.height, canvas.width
     style = Style.for_picture(width, height, sum(mark.outcome != "truth" for mark in marks))
     view = View(scale=max(height, width) / max(pixels.shape[:2]), unit=unit_of(marks, pixels))
-    bounds = draw_shapes(picture, marks, style, view)
+    bounds = draw_shapes(canvas, marks, style, view)
 
-    labels = Labels(marks if look.labels else [], bounds, style, picture.shape)
-
-    def arrange(is_partial: bool) -> tuple[Pixels, Sequence[int], list[Placed]]:
+    labels = Labels(marks if look.labels else [], bounds, style, canvas)
+    # Saying that labels are left out makes the legend larger, and then they need other places.
+    for is_partial in [True] if labels.is_partial else [False, True]:
         panel = legend_for(marks, notes, style, width, is_partial)
         is_inside = look.legend == "inside" and 2 * len(panel) <= height
-        spot = emptiest_corner(panel, picture, bounds) if is_inside else (0, 0, 0, 0)
-        return panel, spot, labels.placed(spot)
-
-    is_partial = len(labels.chosen) < len(labels.wanted)
-    panel, (left, top, right, bottom), placed = arrange(is_partial)
-    if not is_partial and len(placed) < len(labels.wanted):  # saying so makes the legend larger
-        panel, (left, top, right, bottom), placed = arrange(True)
-    draw_labels(picture, placed)
+        left, top, right, bottom = spot = (
+            emptiest_corner(panel, canvas, bounds) if is_inside else (0, 0, 0, 0)
+        )
+        labels.place(spot)
+        if not labels.is_partial:
+            break
+    labels.draw()
+    picture = canvas.painted()
     if right:
         corner = picture[top:bottom, left:right]
         cv2.addWeighted(panel, 0.85, corner, 0.15, 0, dst=corner)

@@ -11,6 +11,8 @@ from detect_eval.visual.overlay.opencv import cv2
 
 Pixels: TypeAlias = NDArray[np.uint8]
 """(height, width, 3), BGR and contiguous."""
+Mask: TypeAlias = NDArray[np.uint8]
+"""(height, width)"""
 
 LONGEST_SIDE = 16_384
 
@@ -44,6 +46,12 @@ def _eight_bits(image: NDArray[Any]) -> NDArray[np.uint8]:
         low, high = 0, 65_535
     values = (values - low) * np.float32(255 / (high - low or 1)) + 0.5
     return np.asarray(np.nan_to_num(values, copy=False).clip(0, 255), np.uint8)
+
+
+def read_only(image: Pixels) -> Pixels:
+    view = image.view()
+    view.flags.writeable = False
+    return view
 
 
 def valid_side(size: object) -> int:

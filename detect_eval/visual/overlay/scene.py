@@ -51,6 +51,10 @@ class Mark(NamedTuple):
         return not isnan(self.score)
 
     @property
+    def is_hatched(self) -> bool:
+        return self.outcome == "ignored" and not self.is_prediction
+
+    @property
     def shown_iou(self) -> float:
         """Rounded down to hundredths, so that a false alarm at 0.499 does not seem to reach 0.5."""
         return (100 * self.iou + 1e-9) // 1 / 100

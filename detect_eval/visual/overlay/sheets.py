@@ -15,11 +15,11 @@ from detect_eval.visual.overlay import text
 from detect_eval.visual.overlay.crops import crop_each, example_marks
 from detect_eval.visual.overlay.examples import UNLABELLED, Choice, choose_examples
 from detect_eval.visual.overlay.image_files import ImageFolder
-from detect_eval.visual.overlay.labels import class_name, stamp_head, wording
+from detect_eval.visual.overlay.labels import class_name, wording
 from detect_eval.visual.overlay.picture import in_order
 from detect_eval.visual.overlay.pixels import Pixels, filled
 from detect_eval.visual.overlay.scene import Mark, Scenes, Threshold, scenes_of
-from detect_eval.visual.overlay.style import INK
+from detect_eval.visual.overlay.style import INK, LABEL_PAINTS
 
 CROPS, MOST_CROPS = 24, 400
 SIDE, GAP, FONT, TITLE_FONT = 224, 12, 14, 20
@@ -98,8 +98,8 @@ def _tile(crop: Pixels, marks: list[Mark], names_error: bool) -> Pixels:
     name, score, details = wording(
         mark if names_error and marks[-1].label == mark.label else mark._replace(error=None)
     )
-    head = text.joined(FONT, text.fitted(name, FONT, SIDE - 3 * FONT), score)
-    stamp_head(tile, head, mark.outcome, 0, SIDE)
+    head = text.line(FONT, text.fitted(name, FONT, SIDE - 3 * FONT), score)
+    stamp(tile, head, 0, SIDE, *LABEL_PAINTS[mark.outcome])
     if marks[-1].label != mark.label:
         details = f"{details} with {class_name(marks[-1])}".strip()
     images, image = mark.source.images, mark.image

@@ -7,7 +7,12 @@ from detect_eval.visual.common import palette
 from detect_eval.visual.overlay.text import SMALLEST_SIZE, paint
 
 COLORS = palette.OUTCOMES | {"truth": palette.PAPER}
-INK, WHITE, SHADE = paint(palette.INK), paint(palette.PAPER), paint(palette.INK, 0.8)
+INK, WHITE = paint(palette.INK), paint(palette.PAPER)
+# The ink and the paper of a label's head, by outcome, and of its details.
+LABEL_PAINTS = {
+    outcome: (WHITE if outcome == "FP" else INK, paint(color)) for outcome, color in COLORS.items()
+}
+DETAIL_PAINTS = WHITE, paint(palette.INK, 0.8)
 
 
 class Style(NamedTuple):

@@ -13,8 +13,8 @@ from detect_eval.overlap import TASKS
 from detect_eval.shapes import Poses
 from detect_eval.visual.common import palette
 from detect_eval.visual.overlay import text
-from detect_eval.visual.overlay.picture import ImageSource, Look, annotate, in_order, own_pixels
-from detect_eval.visual.overlay.pixels import Pixels, filled
+from detect_eval.visual.overlay.picture import ImageSource, Look, annotate, in_order, pixels_of
+from detect_eval.visual.overlay.pixels import Pixels, filled, read_only
 from detect_eval.visual.overlay.scene import Mark, Scenes, Threshold, scenes_of
 from detect_eval.visual.overlay.style import INK, Style
 
@@ -35,7 +35,7 @@ def side_by_side(
     """
     pair = Pair({name: scenes_of(result, iou, score) for name, result in results.items()})
     index = pair.first.find(image_id)
-    pixels = own_pixels(image, pair.first.images, index, channels)
+    pixels = pixels_of(image, pair.first.images, index, channels)
     return in_order(pair.picture(pixels, pair.marks(index), Look(size, legend="below")), channels)
 
 
@@ -101,7 +101,7 @@ class Pair:
 
     def picture(self, pixels: Pixels, sides: tuple[list[Mark], list[Mark]], look: Look) -> Pixels:
         halves = [
-            annotate(pixels.copy(), marks, scenes.settings, look)
+            annotate(read_only(pixels), marks, scenes.settings, look)
             for marks, scenes in zip(sides, (self.first, self.second), strict=True)
         ]
         height, width = max(map(len, halves)), halves[0].shape[1]

@@ -14,6 +14,7 @@ import detect_eval as de
 from detect_eval.protocols import PROTOCOLS
 from detect_eval.visual.common import fonts, palette
 from detect_eval.visual.overlay import draw, labels, legend, scene, text
+from detect_eval.visual.overlay.canvas import Canvas
 from detect_eval.visual.overlay.geometry import View
 from detect_eval.visual.overlay.scene import scenes_of
 from detect_eval.visual.overlay.shapes import draw_shapes
@@ -119,13 +120,14 @@ def test_labels_stay_inside_apart_and_legible(width, height, boxes):
     marks, picture = scenes_of(result, score=None).marks(0), np.zeros((height, width, 3), np.uint8)
     style = Style.for_picture(width, height, boxes)
     corner = (0, 0, width // 3, height // 10)
-    placed = labels.Labels(marks, draw_shapes(picture, marks, style, View()), style, picture.shape).placed(
-        corner
-    )
+    canvas = Canvas(picture)
+    wanted = labels.Labels(marks, draw_shapes(canvas, marks, style, View()), style, canvas)
+    wanted.place(corner)
+    placed = wanted.parts()
 
-    parts = [(label.head, label.head_corner) for label in placed]
-    parts += [(label.tail, label.tail_corner) for label in placed if label.tail is not None]
+    parts = [(text.line(style.font, *part.texts), (part.left, part.top)) for part in placed]
     areas = [(x, y, x + mask.shape[1], y + len(mask)) for mask, (x, y) in parts]
+    assert [part.width for part in placed] == [mask.shape[1] for mask, _ in parts]
     assert placed
     assert all(x >= 0 and y >= 0 and right <= width and bottom <= height for x, y, right, bottom in areas)
     for one, other in combinations([corner, *areas], 2):

@@ -179,10 +179,11 @@ def test_large_masks_are_not_all_held_at_once():
         tracemalloc.stop()
 
 
-def test_tracing_in_several_calls_draws_the_same(monkeypatch):
-    result = de.evaluate(*task_scene(0), task="obb")
-    width, height = result.truth.images.sizes[0].astype(int)
-    image = np.zeros((height, width, 3), np.uint8)
-    at_once = de.draw(image, result, 1, score=None)
-    monkeypatch.setattr("detect_eval.visual.overlay.shapes.PATHS_PER_CALL", 3)
-    np.testing.assert_array_equal(de.draw(image, result, 1, score=None), at_once)
+@pytest.mark.parametrize("task", ["bbox", "segm", "keypoints", "obb"])
+@pytest.mark.parametrize(("limit", "value"), [("PATHS_PER_CALL", 3), ("PIXELS_PER_BAND", 5000)])
+def test_painting_in_pieces_draws_the_same(monkeypatch, task, limit, value):
+    result = de.evaluate(*task_scene(0), task=task)
+    image = np.random.default_rng(0).integers(0, 256, (HEIGHT, WIDTH, 3), np.uint8)
+    at_once = de.draw(image, result, 1, score=None, size=500)
+    monkeypatch.setattr(f"detect_eval.visual.overlay.canvas.{limit}", value)
+    np.testing.assert_array_equal(de.draw(image, result, 1, score=None, size=500), at_once)
