@@ -1,6 +1,7 @@
 """Users' arrays, tensors and series as plain numpy arrays, without importing their libraries."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -53,10 +54,11 @@ def as_python(value: Any) -> Any:
     return as_array(value).tolist() if hasattr(value, "shape") else value
 
 
-def as_list(given: Any) -> list[Any]:
-    """For an option that takes one value or several. A text or a dict is one value."""
+def as_list(given: Any, most: int | None = None) -> list[Any]:
+    """For an option that takes one value or several, up to `most`. A text or a dict is one value."""
     given = as_python(given)
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else [given]
+    is_several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+    return list(islice(given, most)) if is_several else [given]
 
 
 def in_blocks(columns: Sequence[NDArray[Any]]) -> Iterator[list[NDArray[Any]]]:

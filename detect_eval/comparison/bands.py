@@ -69,9 +69,8 @@ class _WeightedCurve:
     def __call__(self, curve: str, x: Floats, weights: Weights, count: int) -> Floats:
         """(count, points) NaN for a resample without objects."""
         tp, fp = (tally(weights).T.cumsum(axis=1, dtype=float) for tally in (self.true, self.false))
-        cases = list(zip(tp, fp, self.objects(weights)[0], weights.sum(axis=0, dtype=np.int64), strict=True))[
-            :count
-        ]
+        objects, images = self.objects(weights)[0], weights.sum(axis=0, dtype=np.int64)
+        cases = list(zip(tp, fp, objects, images, strict=True))[:count]
         return np.array([CURVES[curve](x, *case) if case[2] else x * np.nan for case in cases])
 
 
@@ -92,7 +91,7 @@ def curve_bands(
             [np.mean([run(curve, x, weights, count) for run in runs], axis=0) for runs in curves], axis=1
         )
 
-    y = heights(np.ones((images, BLOCK), np.int32), 1)[0]
+    y = heights(np.ones((images, BLOCK), np.uint8), 1)[0]
     low = high = y * np.nan
     if len(np.unique(units.of_image[curves[0][0].objects.image])) >= FEWEST_UNITS:
         drawn = np.concatenate(list(bootstrap.map(heights, units)))

@@ -14,7 +14,7 @@ from detect_eval.matching import Matcher, Outcomes
 from detect_eval.metrics import selection
 from detect_eval.sharing import cached_property
 from detect_eval.table import Table
-from detect_eval.threads import map_groups
+from detect_eval.threads import interruptibly, map_groups
 
 MOST_CLASSES_IN_MATRIX = 25_000
 
@@ -49,7 +49,8 @@ class Confusion:
                 f"A full matrix takes at most {MOST_CLASSES_IN_MATRIX:,} classes, not {side - 1:,}. "
                 "Use `cells`, which lists those that are not empty."
             )
-        return np.bincount(self._flat_cells(), minlength=side * side).reshape(side, side)
+        cells = interruptibly(lambda: np.bincount(self._flat_cells(), minlength=side**2), is_long=side > 2000)
+        return cells.reshape(side, side)
 
     @cached_property
     def cells(self) -> Table:

@@ -1,13 +1,14 @@
 """Boundary IoU (Cheng et al., 2021): the lower of mask IoU and the IoU of the bands along both outlines."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from detect_eval.dataset import Dataset, Floats, Rows
 from detect_eval.kernels.masks import band_iou
 from detect_eval.overlap.masks import MaskOverlap, longest_text
-from detect_eval.threads import stop_if_abandoned
+from detect_eval.threads import interruptibly, stop_if_abandoned
 
 BAND_SHARE_OF_DIAGONAL = 0.02
 WORDS_PER_STEP = 1 << 22  # a few hundredths of a second, between which Ctrl-C is heard
@@ -42,5 +43,6 @@ class BoundaryOverlap:
             stop_if_abandoned()
             part = slice(first, first + step)
             masks = ours.text, ours.spans[part], theirs.text, theirs.spans[part], ours.sizes[part]
-            band_iou(*masks, reach[part], windows[part], scratch, bits, iou[part])
+            erode = partial(band_iou, *masks, reach[part], windows[part], scratch, bits, iou[part])
+            interruptibly(erode, is_long=most_words > WORDS_PER_STEP)
         return iou

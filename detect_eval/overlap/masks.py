@@ -87,20 +87,21 @@ def _as_text(dataset: Dataset, masks: Masks, sizes: NDArray[np.int64]) -> Masks:
         return Masks(masks.text, masks.spans, sizes)
 
     rows = np.flatnonzero(~is_text)
-    texts, lengths = _rasterized(dataset, rows, masks.polygons[rows], sizes[rows])
+    texts, lengths = rasterized(dataset.origin, rows, masks.polygons[rows], sizes[rows])
     spans = masks.spans.copy()
     spans[rows] = spans_of(lengths, len(masks.text))
     return Masks(np.concatenate([masks.text, *texts]), spans, sizes)
 
 
-def _rasterized(
-    dataset: Dataset, rows: NDArray[np.intp], polygons: Polygons, sizes: NDArray[np.int64]
+def rasterized(
+    origin: Origin, rows: NDArray[np.intp], polygons: Polygons, sizes: NDArray[np.int64]
 ) -> tuple[list[NDArray[np.uint8]], NDArray[np.int64]]:
+    """The masks' text, in pieces, and each one's length. `rows` are their places in the origin."""
     edges, lengths = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
     most_edges(polygons.points, polygons.spans, sizes, edges)
     if edges.max() > MOST_EDGES:
         cause = f"its outline crosses more than {MOST_EDGES:,} pixel columns, the limit. Simplify it."
-        raise dataset.origin.error(rows[np.argmax(edges)], cause)
+        raise origin.error(rows[np.argmax(edges)], cause)
 
     def rasterize_span(first: int, last: int) -> NDArray[np.uint8]:
         part = slice(first, last)

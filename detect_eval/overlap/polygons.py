@@ -15,8 +15,9 @@ from detect_eval.errors import InputError
 from detect_eval.kernels import polygons as kernel
 from detect_eval.overlap.regions import RegionOverlap, checked_corners
 from detect_eval.shapes import Masks, Polygons
-from detect_eval.threads import map_rows
+from detect_eval.threads import interruptibly, map_rows
 
+CORNERS_PER_STEP = 50_000  # more may keep Ctrl-C waiting
 FARTHEST_CORNER = 1e50  # products of two areas stay finite
 MOST_CROSSINGS = 5000
 
@@ -157,5 +158,7 @@ class PolygonOverlap(RegionOverlap):
             for polygons, rows in [(self.predicted, prediction), (self.objects, candidate)]:
                 distinct, place = np.unique(rows[~convex], return_inverse=True)
                 sides.append(geometries(polygons[distinct])[place])
-            shared[~convex] = shapely.area(shapely.intersection(sides[0], sides[1]))
+            is_long = shapely.get_num_coordinates(np.concatenate(sides)).sum() > CORNERS_PER_STEP
+            common = interruptibly(lambda: shapely.intersection(sides[0], sides[1]), is_long=is_long)
+            shared[~convex] = shapely.area(common)
         return shared
