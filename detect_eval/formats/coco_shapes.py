@@ -2,21 +2,23 @@
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.arrays import NOT_NUMBERS, as_array, as_floats
+from detect_eval.arrays import NOT_NUMBERS, as_floats
 from detect_eval.dataset import LARGEST_COORDINATE, Floats, Shapes
 from detect_eval.errors import show
-from detect_eval.formats.columns import NUMBER, RAGGED, Layout, Records
+from detect_eval.formats.columns import NUMBER, RAGGED, Layout, Records, records_from_dicts
 from detect_eval.kernels.gather import gather_rles
 from detect_eval.kernels.rle_objects import unpack
 from detect_eval.shapes import Masks, Polygons, Poses, Spans, run_text, spans_of
 from detect_eval.threads import map_groups
 
+_LISTS = (list, tuple, np.ndarray)
 _SEGMENTATION_FORMS = 'polygons, [[x1, y1, x2, y2, ...]], or an RLE, {"size": [height, width], "counts": ...}'
 
 
@@ -125,48 +127,26 @@ def _with_odd_numbers(
     """The number pool, with the values that the scanner left. Their spans are filled in."""
     if not odd:
         return records.number_pool
-    pooled = _pooled(list(odd.values()))
-    if pooled is None:
-        row = next(row for row, value in odd.items() if _pooled([value]) is None)
+    plain = records_from_dicts(
+        [{key: _as_plain(value)} for value in odd.values()], {key: RAGGED}, records.origin
+    )
+    odd_spans, refused = plain.ragged(key)
+    if refused:
+        row = list(odd)[min(refused)]
         raise records.origin.error(
             row, f'"{key}" is {show(odd[row])}. It must be {wanted}, with finite numbers.'
         )
-    spans[list(odd)] = spans_of(pooled[1], len(records.number_pool))
-    return np.concatenate([records.number_pool, pooled[0]])
+    spans[list(odd)] = odd_spans + len(records.number_pool)
+    return np.concatenate([records.number_pool, plain.number_pool])
 
 
-def _pooled(values: list[Any]) -> tuple[Floats, list[int]] | None:
-    """Lists of numbers, or of such lists, joined, and each one's length. None if any is something else."""
-    flat: list[Any] = []
-    lengths, breaks = [], 0
-    try:
-        for value in values:
-            start = len(flat)
-            if not isinstance(value, list | tuple | np.ndarray):
-                return None
-            if len(value) and _is_nested(value):
-                for part in value:
-                    flat += part if type(part) is list and not (part and _is_nested(part)) else _raveled(part)
-                    flat.append(np.nan)
-                breaks += len(value)
-            else:
-                flat += value if type(value) is list else _raveled(value)
-            lengths.append(len(flat) - start)
-        numbers = np.array(flat, dtype=float)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return (
-        (numbers, lengths) if numbers.ndim == 1 and np.isfinite(numbers).sum() == len(flat) - breaks else None
-    )
-
-
-def _is_nested(value: Any) -> bool:
-    return isinstance(value[0], list | tuple | np.ndarray)
-
-
-def _raveled(value: Any) -> list[Any]:
-    numbers: list[Any] = as_array(value).ravel().tolist()
-    return numbers
+def _as_plain(value: Any) -> Floats | list[Floats] | None:
+    """A list of numbers, or of such lists, in floats and with no deeper nesting. None for anything else."""
+    with suppress(*NOT_NUMBERS):
+        if isinstance(value, _LISTS):
+            is_nested = len(value) and isinstance(value[0], _LISTS)
+            return [as_floats(part).ravel() for part in value] if is_nested else as_floats(value)
+    return None
 
 
 def _number_lists(records: Records, key: str, wanted: str) -> tuple[Floats, Spans]:
