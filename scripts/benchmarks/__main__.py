@@ -66,6 +66,7 @@ def parse_options() -> argparse.Namespace:
     add("--minutes", type=float, default=30, help="the time to fill with repetitions (default: %(default)s)")
     add("--timeout", type=float, default=90, metavar="SECONDS", help="for one run (default: %(default)s)")
     add("--memory", type=int, default=memory // 2, metavar="MIB", help="for one run (default: half of all)")
+    add("--again", action="store_true", help="time each job's second run in its process, with all loaded")
     add("--no-peers", action="store_true")
     options = parser.parse_args()
     if options.generate_only and not options.data:
@@ -184,7 +185,9 @@ class Benchmark:
                     continue
             if not standing.problem(name):
                 warm_memory(1.5 * self.expected_peak(heat, name))
-                run = run_once(heat.group, heat.case, name, self.data / heat.workload, caps)
+                run = run_once(
+                    heat.group, heat.case, name, self.data / heat.workload, caps, self.options.again
+                )
                 standing.runs.setdefault(name, []).append(run)
         print(f"{heat.name:30} {standing}", flush=True)
         self.save()

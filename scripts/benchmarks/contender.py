@@ -1,4 +1,4 @@
-"""Runs one job in this process: contender.py GROUP CASE CONTENDER. Its time and answer go to a file."""
+"""Runs one job in this process: contender.py GROUP CASE CONTENDER [again]. Its figures go to a file."""
 
 import json
 import sys
@@ -8,8 +8,10 @@ from importlib import import_module
 import numpy  # noqa: F401  # every caller has it loaded, so it counts as import time for all
 from cases import out
 
-group, name, contender = sys.argv[1:]
+group, name, contender, *again = sys.argv[1:]
 (case,) = (case for case in import_module(f"cases.{group}").CASES if case.name == name)
+if again:
+    case.contenders[contender]()()
 job = case.contenders[contender]()
 start, cpu = time.perf_counter(), time.process_time()
 answer = job()

@@ -26,11 +26,12 @@ class Caps(NamedTuple):
     mib: int
 
 
-def command_line(group: str, case: Case, contender: str, scratch: str) -> list[str]:
+def command_line(group: str, case: Case, contender: str, scratch: str, again: bool) -> list[str]:
     if isinstance(line := case.contenders[contender], str):
         program, *arguments = (word.format(out=scratch) for word in line.split())
         return [str(Path(sysconfig.get_path("scripts"), program)), *arguments]
-    return [sys.executable, str(Path(__file__).with_name("contender.py")), group, case.name, contender]
+    script = str(Path(__file__).with_name("contender.py"))
+    return [sys.executable, script, group, case.name, contender, *["again"] * again]
 
 
 def warm_memory(mib: float) -> None:
@@ -42,7 +43,7 @@ def warm_memory(mib: float) -> None:
     subprocess.run([sys.executable, "-S", script, str(round(mib))], check=True)
 
 
-def run_once(group: str, case: Case, contender: str, folder: Path, caps: Caps) -> Run:
+def run_once(group: str, case: Case, contender: str, folder: Path, caps: Caps, again: bool) -> Run:
     def cap_memory() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (caps.mib * MIB,) * 2)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -51,7 +52,7 @@ def run_once(group: str, case: Case, contender: str, folder: Path, caps: Caps) -
         start = time.perf_counter()
         try:
             child = subprocess.Popen(
-                command_line(group, case, contender, scratch),
+                command_line(group, case, contender, scratch, again),
                 cwd=folder,
                 env=os.environ | {"TMPDIR": scratch},
                 stdout=subprocess.DEVNULL,
