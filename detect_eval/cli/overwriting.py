@@ -29,8 +29,8 @@ def refuse_overwriting(out: Path, inputs: ImageOptions, arguments: Iterable[str]
 
 def _belongs_to(out: Path, source: Path) -> bool:
     """Whether it is one of a folder's annotations, or a file that a YOLO data set refers to."""
+    from detect_eval.formats.file_sets import YAML_SUFFIXES
     from detect_eval.formats.files import read_bytes
-    from detect_eval.formats.options.side_files import YAML_SUFFIXES
     from detect_eval.formats.readers.yolo.project import NAMES_FILES
 
     if source.is_dir():

@@ -1,11 +1,10 @@
 """Columns of cells, as readers find them, into a Dataset's images, classes, scores and flags."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from detect_eval.dataset import (
     LARGEST_COORDINATE,
@@ -19,6 +18,7 @@ from detect_eval.dataset import (
     Rows,
 )
 from detect_eval.errors import InputError, show
+from detect_eval.formats.coded import Cells, Coded, as_texts
 from detect_eval.formats.columns import as_flag, factorized
 from detect_eval.formats.numerals import number_in, parse_numbers, whole_number
 from detect_eval.ids import as_id, id_array, without_extension
@@ -26,31 +26,29 @@ from detect_eval.ids import as_id, id_array, without_extension
 LONGEST_IMAGE_SIDE = 10_000_000
 
 
-def coded(cells: Sequence[Any] | NDArray[Any], origin: Origin, what: str) -> tuple[list[Id], Rows]:
+def coded(cells: Cells, origin: Origin, what: str) -> tuple[list[Id], Rows]:
     """The distinct ids or names in a column, trimmed, and each row's index among them."""
     if isinstance(cells, np.ndarray):
         kind = cells.dtype.kind if cells.ndim == 1 else ""
         if kind == "i" or (kind == "f" and ((abs(cells) < 2.0**53) & (cells == cells.round())).all()):
             distinct, codes = factorized(cells.astype(np.int64, copy=False))
             return distinct.tolist(), codes
-        cells = cells.tolist()
-    try:
-        code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
-    except TypeError:
-        raise InputError(f"{origin.name}: each {what} must be one number or name, not a list.") from None
-    codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
+        try:
+            cells = Coded.of(cells.tolist())
+        except TypeError:
+            raise InputError(f"{origin.name}: each {what} must be one number or name, not a list.") from None
     ids: dict[Id, int] = {}
     merged = []
-    for code, cell in enumerate(code_of):
-        id_ = as_id(cell.strip() if isinstance(cell, str) else cell)
+    for code, cell in enumerate(cells.values):
+        id_ = str.strip(cell) if isinstance(cell, str) else as_id(cell)
         if id_ is None or id_ == "":
-            raise origin.error(np.argmax(codes == code), f"the {what} is missing. Give every box one.")
+            raise origin.error(cells.first_row(code), f"the {what} is missing. Give every box one.")
         if isinstance(id_, str) and is_garbled(id_):
             raise origin.error(
-                np.argmax(codes == code), f"the {what} {show(id_)} is not UTF-8. Save it as UTF-8."
+                cells.first_row(code), f"the {what} {show(id_)} is not UTF-8. Save it as UTF-8."
             )
         merged.append(ids.setdefault(id_, len(ids)))
-    return list(ids), np.array(merged, np.int32)[codes]
+    return list(ids), cells.codes if len(ids) == len(merged) else np.array(merged, np.int32)[cells.codes]
 
 
 def is_garbled(name: str) -> bool:
@@ -58,7 +56,7 @@ def is_garbled(name: str) -> bool:
     return not name.isascii() and bool(re.search(r"[\ud800-\udfff\ufffd]", name))
 
 
-def coded_classes(cells: Sequence[Any] | NDArray[Any], origin: Origin) -> tuple[Classes, Rows]:
+def coded_classes(cells: Cells, origin: Origin) -> tuple[Classes, Rows]:
     """Classes, in sorted order, from a column that holds either their ids or their names."""
     values, codes = coded(cells, origin, "class")
     numbers = [whole_number(value) for value in values]
@@ -82,14 +80,17 @@ def named_images(names: Sequence[str], sizes: Floats | None = None, listed: bool
     return Images(np.array(ids, object), np.array(names, object), sizes, listed, has_ids=False)
 
 
-def image_sizes(cells: Sequence[Any]) -> Floats:
+def image_sizes(cells: Sequence[Any] | Coded) -> Floats:
     """(images, 2) from alternating widths and heights. NaN unless both are usable."""
-    texts = list(map(str, cells))
-    # No image is 1.920 pixels wide, so that mark groups thousands.
-    sides = {text: number_in(re.sub(r"^\s*(\d)[.,](\d{3})\s*$", r"\1\2", text)) for text in set(texts)}
-    sizes = np.array([sides[text] for text in texts], float).reshape(-1, 2)
+    texts = as_texts(cells) if isinstance(cells, Coded) else Coded.of(list(map(str, cells)))
+    sizes = np.array(list(map(_side, texts.values)), float)[texts.codes].reshape(-1, 2)
     sizes[~((sizes > 0) & (sizes <= LONGEST_IMAGE_SIDE)).all(axis=1)] = np.nan
     return sizes
+
+
+def _side(text: str) -> float | None:
+    """No image is 1.920 pixels wide, so that mark groups thousands."""
+    return number_in(text if text.isdecimal() else re.sub(r"^\s*(\d)[.,](\d{3})\s*$", r"\1\2", text))
 
 
 def finite(numbers: Floats, origin: Origin, what: str, limit: float = LARGEST_COORDINATE) -> Floats:
@@ -102,25 +103,26 @@ def finite(numbers: Floats, origin: Origin, what: str, limit: float = LARGEST_CO
     return numbers
 
 
-def flags(cells: Sequence[Any] | NDArray[Any], origin: Origin, what: str) -> Flags:
+def flags(cells: Cells, origin: Origin, what: str) -> Flags:
     """True or false however it is spelled. Blank is false, and so is Open Images' -1 for unknown."""
-    texts = list(map(str, cells))
-    meaning = {}
-    for text in dict.fromkeys(texts):
+    texts, meaning = as_texts(cells), {}
+    for code, text in enumerate(texts.values):
         meaning[text] = 0 if text.strip() in ("", "None", "nan", "Unspecified") else as_flag(text)
         if meaning[text] not in (-1, 0, 1):
-            raise origin.error(texts.index(text), f"{what} is {show(text)}. It must be 0 or 1.")
-    is_set = {text: value == 1 for text, value in meaning.items()}
-    return np.fromiter(map(is_set.__getitem__, texts), bool, len(texts))
+            raise origin.error(texts.first_row(code), f"{what} is {show(text)}. It must be 0 or 1.")
+    return texts.where(lambda text: meaning[text] == 1)
 
 
-def scores_of(cells: Sequence[Any] | NDArray[Any], origin: Origin) -> tuple[Floats | None, dict[Role, str]]:
+def numbers_of(cells: Cells, fault: Callable[[int, str], InputError]) -> Floats:
+    if isinstance(cells, Coded):
+        return parse_numbers(cells.values, lambda code, why: fault(cells.first_row(code), why))[cells.codes]
+    return cells.astype(float) if cells.dtype.kind in "iuf" else parse_numbers(list(cells), fault)
+
+
+def scores_of(cells: Cells, origin: Origin) -> tuple[Floats | None, dict[Role, str]]:
     """The scores, or else why these rows cannot be predictions."""
     try:
-        if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
-            scores = cells.astype(float)
-        else:
-            scores = parse_numbers(list(cells), lambda row, cause: origin.error(row, f"the score {cause}"))
+        scores = numbers_of(cells, lambda row, cause: origin.error(row, f"the score {cause}"))
         return finite(scores, origin, "score"), {}
     except InputError as error:
         return None, {"predictions": str(error)}

@@ -15,6 +15,8 @@ _GROUPED_BY = {",": r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", ".": r"[+-]?[1-9]\d{0
 
 def _readings(text: str) -> dict[str, float]:
     """The number that the text is under each decimal mark with which it makes sense."""
+    if text[:1].isalpha() and text[:3].lower() not in ("nan", "inf"):  # names are many, and patterns slow
+        return {}
     text = re.sub(r"(?<=\d)[ '\u00a0\u202f\u2019](?=\d{3}(?!\d))", "", text.strip()).replace("\u2212", "-")
     readings = {}
     for mark, other in (".,", ",."):

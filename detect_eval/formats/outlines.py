@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from math import cos, hypot, radians, sin, tau
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from detect_eval.dataset import Origin, Shapes
 from detect_eval.errors import InputError, plural
@@ -15,8 +15,8 @@ Point: TypeAlias = tuple[float, float]
 
 
 class Outline(NamedTuple):
-    corners: Sequence[Any]
-    """Of the upright box around it. They may still be text, and are empty where they are not known."""
+    corners: Sequence[float]
+    """Of the upright box around it. Empty where they are not known."""
     rings: Sequence[Iterable[Point]] = ()
     """Each can be read once. An upright rectangle needs none, and a painted mask has none."""
     is_rectangle: bool = False
@@ -31,7 +31,7 @@ def polygon(ring: list[Point], is_rectangle: bool = False) -> Outline:
     return Outline(corners, [ring], is_rectangle)
 
 
-def rectangle(corners: Sequence[Any]) -> Outline:
+def rectangle(corners: Sequence[float]) -> Outline:
     return Outline(corners, (), True)
 
 
@@ -52,7 +52,7 @@ def ellipse(x: float, y: float, across: float, down: float, degrees: float = 0) 
 
 
 def union(parts: Sequence[Outline]) -> Outline:
-    """Of parts whose corners are numbers. It has rings only if all of them do."""
+    """It has rings only if all of the parts do."""
     around = polygon([(part.corners[at], part.corners[at + 1]) for part in parts for at in (0, 2)])
     rings = [ring for part in parts for ring in part.rings] if all(part.rings for part in parts) else []
     return Outline(around.corners, rings)

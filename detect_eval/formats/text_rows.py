@@ -5,17 +5,21 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import compress
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.lib.stride_tricks import sliding_window_view
 
 from detect_eval.dataset import Dataset, Flags, Floats, Origin, Rows
 from detect_eval.errors import InputError, show
 from detect_eval.formats.cells import coded_classes, finite, lacking_scores, named_images, scores_of
-from detect_eval.formats.files import Files, decoded, is_companion
+from detect_eval.formats.coded import Coded
+from detect_eval.formats.file_sets import Files, is_companion
+from detect_eval.formats.files import as_utf8
 from detect_eval.formats.numerals import is_number, number_in, parse_numbers, rough_number
-from detect_eval.formats.split_text import Indexes, SplitText
+from detect_eval.formats.spans import Indexes, coded_in, numbers_in, texts_in
+from detect_eval.formats.split_text import SplitText
+from detect_eval.structs import struct
 
 LEAST_NUMBERS = 4
 
@@ -23,7 +27,8 @@ Row: TypeAlias = tuple[str, list[str], bool]
 """A name, the numbers as written, and whether it is marked as difficult."""
 
 
-class Form(NamedTuple):
+@struct
+class Form:
     """What a format's rows look like."""
 
     wanted: str
@@ -35,12 +40,13 @@ class Form(NamedTuple):
     """For a line that is not just those, with spaces between. None if it is to be passed over."""
 
 
-class TextRows(NamedTuple):
+@struct
+class TextRows:
     origin: Origin
     stems: list[str]
     """Of the files."""
     file: Rows
-    labels: NDArray[np.object_]
+    labels: Coded
     numbers: Floats
     """Each row has `counts` of them from `starts` on."""
     starts: Indexes
@@ -50,7 +56,9 @@ class TextRows(NamedTuple):
     """The distinct lines above the rows."""
 
     def columns(self, first: int, count: int) -> Floats:
-        return self.numbers.take(self.starts[:, None] + np.arange(first, first + count))
+        if not len(self.starts):
+            return np.empty((0, count))
+        return sliding_window_view(self.numbers[first:], count)[self.starts]
 
     def require(self, is_right: Flags, wanted: str) -> None:
         if not is_right.all():
@@ -73,6 +81,8 @@ class TextRows(NamedTuple):
 def words_of(line: str, least_numbers: int) -> list[str]:
     """A comma between digits belongs to its number, unless commas evidently separate this line's numbers."""
     line = line.partition(" #")[0].replace(";", " ").replace('"', " ")
+    if "," not in line:
+        return line.split()
     words = re.sub(r"(?<=[^\d\s,+-]),+(?![^\W\d])|(?<!\S),+(?!\d)", " ", line).split()
     if any(word.endswith(",") for word in words) or sum(map(is_number, words)) < least_numbers:
         return line.replace(",", " ").split()
@@ -103,7 +113,7 @@ def first_row(files: Files) -> tuple[str, list[float]] | None:
 
 def is_title(line: str) -> bool:
     """Words, and not a row that has lost a number or two."""
-    words = re.split(r"[\s,;]+", line.strip())
+    words = line.replace(",", " ").replace(";", " ").split()
     return 2 * sum(number_in(word) is not None for word in words) < len(words) - (len(words) > 3)
 
 
@@ -112,24 +122,24 @@ CLASS_FIRST = Form(f"a class and at least {LEAST_NUMBERS} numbers", 0, range(LEA
 
 def read_rows(files: Files, form: Form = CLASS_FIRST) -> TextRows:
     """All files are cut into words at once. Only the lines that are no plain rows are read one by one."""
-    stems, text, firsts, counts, origin, file = _lines(files)
+    text, firsts, counts, origin, file = _lines(files)
     labels, numbers, is_row = _plain_rows(text, firsts, counts - 1, form)
     odd = np.flatnonzero(~is_row)
-    odd_lines = text.texts(
-        np.stack([text.spans[firsts[odd], 0], text.spans[(firsts + counts - 1)[odd], 1]], axis=1)
-    )
+    odd_spans = np.stack([text.spans[firsts[odd], 0], text.spans[firsts[odd] + counts[odd] - 1, 1]], axis=1)
     starts, counts, is_difficult = firsts + 1, counts - 1, np.zeros(len(file), bool)
     further: list[str] = []
     further_lines: list[int] = []
     others: dict[int, str] = {}
-    for at, line in zip(odd.tolist(), odd_lines, strict=True):
+    code_of = {name: code for code, name in enumerate(labels.values)}
+    for at, line in zip(odd.tolist(), texts_in(text.data, odd_spans), strict=True):
         is_blank = not line.strip(" \t,;\u00a0\ufeff\x1a") or line.lstrip().startswith("#")
         if is_blank or (row := form.split(line)) is None:
             continue
         if len(row[1]) not in form.counts:
             others[at] = line.strip()
             continue
-        labels[at], starts[at], counts[at] = row[0], len(numbers) + len(further), len(row[1])
+        labels.codes[at] = code_of.setdefault(row[0], len(code_of))
+        starts[at], counts[at] = len(numbers) + len(further), len(row[1])
         is_row[at], is_difficult[at] = True, row[2]
         further += row[1]
         further_lines += [at] * len(row[1])
@@ -138,64 +148,62 @@ def read_rows(files: Files, form: Form = CLASS_FIRST) -> TextRows:
         numbers = np.concatenate([numbers, read])
 
     titles, is_labels = _titles(others, origin, file, is_row, form)
-    stems, paths = (list(compress(names, is_labels.tolist())) for names in (stems, files.paths))
+    stems, paths = (list(compress(names, is_labels.tolist())) for names in (files.stems, files.paths))
     if len(set(stems)) < len(stems):
         twin = Counter(stems).most_common(1)[0][0]
         raise InputError(f"{files.name} has two files for the image {show(twin)}. Remove one.")
-    file = (np.cumsum(is_labels, dtype=np.int32) - 1)[file[is_row]]
-    return TextRows(
-        replace(origin.of_rows(is_row, len(is_row)), files=paths, file=file),
-        stems,
-        file,
-        labels[is_row],
-        numbers,
-        starts[is_row],
-        counts[is_row],
-        is_difficult[is_row] if is_difficult.any() else None,
-        titles,
-    )
+    if len(odd):
+        labels = Coded(list(code_of), labels.codes)[is_row]
+        file = (np.cumsum(is_labels, dtype=np.int32) - 1)[file[is_row]]
+        origin = replace(origin.of_rows(is_row, len(is_row)), files=paths, file=file)
+        starts, counts, is_difficult = starts[is_row], counts[is_row], is_difficult[is_row]
+    difficult = is_difficult if is_difficult.any() else None
+    return TextRows(origin, stems, file, labels, numbers, starts, counts, difficult, titles)
 
 
-def _lines(files: Files) -> tuple[list[str], SplitText, Indexes, Indexes, Origin, Rows]:
-    """The files' stems and their text. For each line with words: its first, their count, and its place."""
-    stems, contents = [], []
-    for _, stem, data in files.contents():
-        stems.append(stem)
-        contents.append(decoded(data).encode())
-    file_starts = np.cumsum([0] + [len(content) + 1 for content in contents])
-    text = SplitText.of(b"\n".join([*contents, b"\n"]))
+def _lines(files: Files) -> tuple[SplitText, Indexes, Indexes, Origin, Rows]:
+    """The files' text. For each line with words: its first, their count, its place and its file."""
+    joined, file_starts = bytearray(), []
+    for _, data in files.contents():
+        file_starts.append(len(joined))
+        joined += as_utf8(data)
+        joined += b"\n"
+    text = SplitText(joined or b"\n")
     lines = np.flatnonzero(text.counts)
-    firsts = text.firsts[lines]
-    file = np.searchsorted(file_starts, text.spans[firsts, 0], "right").astype(np.int32) - 1
-    lines_before = text.line_numbers(file_starts)[file] - 1
-    numbers = (lines + 1 - lines_before).astype(np.int32)
-    origin = Origin(files.name, unit="line", number=numbers, files=files.paths, file=file)
-    return stems, text, firsts, text.counts[lines], origin, file
+    lines_before = text.line_numbers(np.array(file_starts, np.int64)) - 1
+    lines_in_file = np.diff(np.searchsorted(lines, lines_before), append=len(lines))
+    file = np.arange(len(file_starts), dtype=np.int32).repeat(lines_in_file)
+    number = lines.astype(np.int32) - (lines_before - 1).repeat(lines_in_file)
+    origin = Origin(files.name, unit="line", number=number, files=files.paths, file=file)
+    return text, text.firsts.take(lines), text.counts.take(lines), origin, file
 
 
-def _plain_rows(
-    text: SplitText, firsts: Indexes, counts: Indexes, form: Form
-) -> tuple[NDArray[np.object_], Floats, Flags]:
+def _plain_rows(text: SplitText, firsts: Indexes, counts: Indexes, form: Form) -> tuple[Coded, Floats, Flags]:
     """Each line's name, each word's number (with the name's place moved first), and which lines are rows."""
-    numbers = text.numbers(text.spans)
-    is_row = (counts >= form.counts.start) & (counts < form.counts.stop)
-    names, codes = text.distinct(text.spans[firsts + np.minimum(form.name_at, counts)])
-    is_row &= np.array([name[0] != "#" and words_of(name, 0) == [name] for name in names], bool)[codes]
+    numbers = numbers_in(text.data, text.spans)
+    names = coded_in(text.data, text.spans.take(firsts + np.minimum(form.name_at, counts), axis=0))
+    is_row = (counts >= form.counts.start) & (counts < form.counts.stop) & names.where(_is_one_word)
     moved = firsts[is_row]
     for place in range(form.name_at, 0, -1):
-        numbers[moved + place] = numbers[moved + place - 1]
+        numbers[moved + place] = numbers[moved + (place - 1)]
     numbers[moved] = 0
     is_row[np.searchsorted(firsts, np.flatnonzero(np.isnan(numbers)), "right") - 1] = False
-    return np.array(names, object)[codes], numbers, is_row
+    return names, numbers, is_row
+
+
+def _is_one_word(name: str) -> bool:
+    return name.isalnum() or (name[0] != "#" and words_of(name, 0) == [name])
 
 
 def _titles(
     others: dict[int, str], origin: Origin, file: Rows, is_row: Flags, form: Form
 ) -> tuple[list[str], Flags]:
     """The titles among the lines that are no rows, and which files hold labels. Other lines are errors."""
+    is_labels = np.ones(len(origin.files), bool)
+    if not others:
+        return [], is_labels
     first_row = np.full(len(origin.files), len(is_row))
     np.minimum.at(first_row, file[is_row], np.flatnonzero(is_row))
-    is_labels = np.ones(len(origin.files), bool)
     titles, over_nothing = {}, {}
     for at, line in others.items():
         own = file[at]

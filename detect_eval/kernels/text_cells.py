@@ -57,27 +57,58 @@ def _after_quotes(text: Text, at: Index, length: Index) -> Index:
     return -1
 
 
+def count_either(data: cython.const[uint8_t][::1], first: uint8_t, second: uint8_t) -> int:
+    """How many bytes are either. It is many times as fast as bytes.count."""
+    text: Text = cython.address(data[0])
+    total: Index = 0
+    block: Index
+    at: Index
+    with cython.nogil:
+        for block in range(0, data.shape[0], 128):
+            found: uint8_t = 0  # as narrow as the text, so that the compiler takes many bytes at once
+            for at in range(block, min(block + 128, data.shape[0])):
+                found += (text[at] == first) | (text[at] == second)
+            total += found
+    return total
+
+
+def line_numbers(
+    data: cython.const[uint8_t][::1], positions: cython.const[int64_t][:], lines: int32_t[::1]
+) -> None:
+    """The line, from 1, of the byte at each of the rising positions."""
+    text: Text = cython.address(data[0])
+    line: int32_t = 1
+    index: Index
+    at: Index
+    with cython.nogil:
+        for index in range(positions.shape[0]):
+            for at in range(positions[index - 1] if index else 0, positions[index]):
+                line += (text[at] == ord("\n")) | ((text[at] == ord("\r")) & (text[at + 1] != ord("\n")))
+            lines[index] = line
+
+
 def split(
     data: cython.const[uint8_t][::1],
     at: Index,
+    stop: Index,
     separator: uint8_t,
     spans: int64_t[:, ::1],
-    ends: int64_t[::1],
+    bounds: int64_t[::1],
 ) -> tuple:
-    """Cut the rows from byte `at` on, as many as fit. With separator 0, words between spaces and tabs.
+    """Cut the rows that start from byte `at` up to `stop`. With separator 0, words between spaces and tabs.
 
     With another, cells are as in CSV, and the span of a quoted one includes its quotes.
-    `ends` gets the number of cells up to the end of each row.
+    bounds[0] is the first free cell, and the others get the cell after each row.
     Returns the rows that were cut, the byte after them, and whether the next row has a stray quote.
     """
     text: Text = cython.address(data[0])
     length: Index = data.shape[0]
     rows: Index = 0
-    cells: Index = 0
+    cells: Index = bounds[0]
     done: Index = at
     is_damaged: cython.bint = False
     with cython.nogil:
-        while at < length and cells < spans.shape[0] and rows < ends.shape[0]:
+        while done < stop:
             while _is_gap(text[at], separator):
                 at += 1
             start: Index = at
@@ -95,8 +126,8 @@ def split(
             if _ends_line(text[at - 1]):
                 if text[at - 1] == ord("\r") and text[at] == ord("\n"):
                     at += 1
-                ends[rows] = cells
                 rows += 1
+                bounds[rows] = cells
                 done = at
     return rows, done, is_damaged
 
@@ -137,7 +168,7 @@ def _number(text: Text, at: Index, end: Index) -> cython.double:
 
 
 def read_numbers(
-    data: cython.const[uint8_t][::1], spans: cython.const[int64_t][:, ::1], numbers: cython.double[::1]
+    data: cython.const[uint8_t][::1], spans: cython.const[int64_t][:, :], numbers: cython.double[::1]
 ) -> None:
     """NaN for a cell that is no plain decimal number."""
     text: Text = cython.address(data[0])
@@ -149,7 +180,7 @@ def read_numbers(
 
 def factorize(
     data: cython.const[uint8_t][::1],
-    spans: cython.const[int64_t][:, ::1],
+    spans: cython.const[int64_t][:, :],
     codes: int32_t[::1],
     firsts: int64_t[::1],
     slots: int32_t[::1],

@@ -3,7 +3,7 @@
     python scripts/stress/checked.py scripts/stress/fuzz_parsers.py scanner json --seconds 600
 
 Without checked.py, it runs on the usual kernels, which is faster and misses memory errors. What the JSON
-scanner reads must also be what Python's json reads. A failure prints the arguments that repeat it.
+and XML scanners read must be what json and ElementTree read. A failure prints the arguments that repeat it.
 """
 
 import json
@@ -16,6 +16,7 @@ from typing import Any
 
 import fuzz_masks
 import fuzz_samples
+import fuzz_xml
 import numpy as np
 from against_pycocotools import cut_work
 from fuzz_damage import damaged_in
@@ -129,6 +130,7 @@ def scanner_case(rng: random.Random, folder: Path) -> None:
 
 TARGETS = {
     "scanner": lambda: scanner_case,
+    "xml-scanner": lambda: fuzz_xml.xml_case,
     "json": partial(file_cases, fuzz_samples.coco),
     **{
         samples.__name__: partial(file_cases, samples)

@@ -15,7 +15,7 @@ from detect_eval.overlap import TASKS
 from detect_eval.protocols import COCO, TASK_NAMES, VOC07
 
 COMMANDS = modules_in(FOLDER)
-HEAVY = {"convert", "draw", "report"}
+HEAVY = {"draw", "report"}
 
 
 def launch(*arguments):

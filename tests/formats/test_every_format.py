@@ -14,6 +14,9 @@ from support import FIXTURES, oracle_metrics, run_pycocotools
 
 import detect_eval as de
 from detect_eval import progress
+from detect_eval.formats import file_sets
+from detect_eval.formats.readers import FORMATS
+from detect_eval.listing import format_names
 
 every_format = pytest.mark.parametrize("writer", WRITERS)
 
@@ -221,8 +224,30 @@ def test_long_reads_report_progress(tmp_path):
 def test_reading_coco_loads_no_other_reader():
     code = (
         "import sys, detect_eval as de; de.evaluate(*sys.argv[1:]);"
-        "print([name for name in sys.modules if 'readers.' in name or name in ('yaml', 'PIL', 'defusedxml')])"
+        "print([name for name in sys.modules if 'readers.' in name or name in ('yaml', 'PIL', 'pyexpat')])"
     )
     files = FIXTURES / "truth.json", FIXTURES / "predictions" / "color.json"
     run = subprocess.run([sys.executable, "-c", code, *files], capture_output=True, text=True, check=True)
     assert run.stdout.strip() == "['detect_eval.formats.readers.coco']"
+
+
+def test_every_reader_is_in_the_table():
+    assert sorted(FORMATS) == sorted(format_names())
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_files_that_are_packed_large_or_many_are_all_read(threads, tmp_path, monkeypatch):
+    monkeypatch.setattr(file_sets, "BYTES_PER_TASK", 45)  # which three short files fill exactly
+    monkeypatch.setattr(file_sets, "FILES_PER_TASK", 4)
+    de.set_threads(threads)
+    for at in range(10, 40):
+        text = f"cat {at} 20 30 4\n".encode() * (50 if at == 23 else 1)
+        write(tmp_path / f"é{at}.txt", gzip.compress(text) if at == 30 else text)
+    expected = [
+        (f"é{at}", "cat", at, 20, 30, 4) for at in range(10, 40) for _ in range(50 if at == 23 else 1)
+    ]
+    assert rows_of(de.read(tmp_path, box_format="xywh")) == expected
+    (tmp_path / "é25.txt").unlink()
+    (tmp_path / "é25.txt").symlink_to(tmp_path / "moved")
+    with pytest.raises(de.InputError, match=r"é25\.txt: cannot be read: No such file"):
+        de.read(tmp_path, box_format="xywh")

@@ -4,7 +4,6 @@ import csv
 import io
 import math
 
-import numpy as np
 import pytest
 from format_samples import rows_of, write
 from hypothesis import example, given
@@ -12,18 +11,19 @@ from hypothesis import strategies as st
 
 import detect_eval as de
 from detect_eval.formats import split_text
+from detect_eval.formats.spans import coded_in, numbers_in, texts_in
 from detect_eval.formats.split_text import SplitText
 
 
 def cells_by_row(split):
-    cells = split.texts(split.spans)
+    cells = texts_in(split.data, split.spans)
     return [cells[first : first + count] for first, count in zip(split.firsts, split.counts, strict=True)]
 
 
 @given(st.text('ab1é ,;\t"\r\n', max_size=40), st.sampled_from(",;\t"))
 def test_cells_are_those_of_the_csv_module(text, separator):
     text += "\n"
-    split = SplitText.of(text.encode(), separator)
+    split = SplitText(text.encode(), separator)
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
     )
@@ -41,7 +41,7 @@ def test_cells_are_those_of_the_csv_module(text, separator):
 
 @given(st.text('ab1é ,\t"\r\n', max_size=40))
 def test_words_are_those_of_split(text):
-    split, lines = SplitText.of(f"{text}\n".encode()), f"{text}\n".splitlines()
+    split, lines = SplitText(f"{text}\n".encode()), f"{text}\n".splitlines()
     assert cells_by_row(split) == [line.split() for line in lines]
     numbers = [number for number, line in enumerate(lines, 1) for _ in line.split()]
     assert split.line_numbers(split.spans[:, 0]).tolist() == numbers
@@ -57,24 +57,24 @@ def test_words_are_those_of_split(text):
 @example("1.2.3")
 @example("0x10")
 def test_numbers_are_rounded_as_python_rounds_them(word):
-    split = SplitText.of(f"{word}\n".encode(), ",")
+    split = SplitText(f"{word}\n".encode(), ",")
     try:
         expected = math.nan if "n" in word else float(word)
     except ValueError:
         expected = math.nan
-    assert repr(split.numbers(split.spans).item()) == repr(expected)
+    assert repr(numbers_in(split.data, split.spans).item()) == repr(expected)
 
 
 def test_many_distinct_cells():
     words = [f"w{number % 9001}" for number in range(20_000)]
-    split = SplitText.of(f"{' '.join(words)}\n".encode())
-    distinct, codes = split.distinct(split.spans)
-    assert (len(distinct), np.array(distinct)[codes].tolist()) == (9001, words)
+    split = SplitText(f"{' '.join(words)}\n".encode())
+    cells = coded_in(split.data, split.spans)
+    assert (len(cells.values), cells.tolist()) == (9001, words)
 
 
-@pytest.mark.parametrize("cells", [1, 7, 8])
-def test_the_size_of_a_step_makes_no_difference(cells, monkeypatch, tmp_path):
-    monkeypatch.setattr(split_text, "CELLS_PER_STEP", cells)
+@pytest.mark.parametrize("step", [1, 7, 40])
+def test_the_size_of_a_step_makes_no_difference(step, monkeypatch, tmp_path):
+    monkeypatch.setattr(split_text, "BYTES_PER_STEP", step)
     text = "image,class,x1,y1,x2,y2\r\n" + "".join(f'a,"c\n{at}",{at},2,9,6\r\n\r\n' for at in range(5))
     dataset = de.read(write(tmp_path / "a.csv", text))
     assert rows_of(dataset) == [("a", f"c\n{at}", at, 2, 9 - at, 4) for at in range(5)]

@@ -1,21 +1,16 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
-
-import numpy as np
+from typing import TYPE_CHECKING, Annotated
 
 from detect_eval.cli.overwriting import refuse_overwriting
 from detect_eval.cli.reading import FormatOptions, ImageOptions, TruthOptions
 from detect_eval.cli.signatures import Argument, Option
-from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, plural
-from detect_eval.formats import read
-from detect_eval.joining import check_truth, join
-from detect_eval.joining.classes import mapped
-from detect_eval.joining.images import lacking_size
 from detect_eval.output import printable, replacing
-from detect_eval.overlap import TASKS, prepare
-from detect_eval.shapes import Poses
+from detect_eval.protocols import TASK_NAMES
+
+if TYPE_CHECKING:
+    from detect_eval.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -31,10 +26,13 @@ def run(
         str | None,
         Option(metavar="PATH", help="Write predictions as a list of results, with the ids of this truth."),
     ] = None,
-    task: Annotated[str | None, Option(help=f"Keep this task's shapes: {', '.join(TASKS)}.")] = None,
+    task: Annotated[str | None, Option(help=f"Keep this task's shapes: {', '.join(TASK_NAMES)}.")] = None,
 ) -> None:
     """Write boxes and shapes in any format as COCO JSON."""
-    from detect_eval.formats import coco_writer
+    from detect_eval.formats import coco_writer, read
+    from detect_eval.joining import check_truth, join
+    from detect_eval.joining.classes import mapped
+    from detect_eval.joining.images import lacking_size
 
     refuse_overwriting(out, reading, filter(None, [source, truth]))
     keywords, image_keywords = reading.format_keywords(), reading.image_keywords()
@@ -68,8 +66,13 @@ def run(
     print(f"Wrote {boxes} in {plural(len(dataset.images), 'image')} to {printable(out)}")
 
 
-def _measured(dataset: Dataset, task: str) -> Dataset:
+def _measured(dataset: "Dataset", task: str) -> "Dataset":
     """With the shapes as they were read, but checked, and with the areas and missing boxes that they give."""
+    import numpy as np
+
+    from detect_eval.overlap import prepare
+    from detect_eval.shapes import Poses
+
     nothing, side = dataset[np.zeros(0, np.intp)], int(dataset.score is not None)
     sigmas = np.ones(dataset.shapes.joints) if isinstance(dataset.shapes, Poses) else None
     measured = prepare(*((nothing, dataset) if side else (dataset, nothing)), task, sigmas=sigmas)[side]

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from detect_eval.dataset import Floats
 from detect_eval.errors import InputError
-from detect_eval.formats.files import tracked
+from detect_eval.formats.file_sets import in_batches
 from detect_eval.sharing import settings_lock
 
 EXIF_ORIENTATION, QUARTER_TURNS = 0x0112, (5, 6, 7, 8)
@@ -22,7 +23,7 @@ def measure(folder: Path, names: Sequence[str], are_needed: bool) -> Floats:
     sizes = []
     with settings_lock, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about pixels and tags, which are not read
-        for name in tracked(names, f"Measuring {folder}"):
+        for name in chain.from_iterable(in_batches(names, 100, f"Measuring {folder}")):
             try:
                 with open(f"{folder}/{name}", "rb") as file:  # noqa: PTH123 (a Path costs as much as the header)
                     (width, height), exif = _jpeg_header(file) or _other_header(file)

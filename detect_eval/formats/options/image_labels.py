@@ -8,10 +8,11 @@ import numpy as np
 from detect_eval.dataset import Classes, Dataset, Id, Images, Origin, Rows
 from detect_eval.errors import InputError, plural, show, show_some
 from detect_eval.formats import class_lists
-from detect_eval.formats.cells import coded
+from detect_eval.formats.cells import coded, numbers_of
 from detect_eval.formats.class_lists import ABSENT, PRESENT
-from detect_eval.formats.files import Files
-from detect_eval.formats.numerals import parse_numbers, whole_number
+from detect_eval.formats.coded import Coded
+from detect_eval.formats.file_sets import Files
+from detect_eval.formats.numerals import whole_number
 from detect_eval.formats.options import PathLike
 from detect_eval.formats.tables.delimited import Sheet
 from detect_eval.formats.tables.headers import find_header
@@ -58,7 +59,7 @@ def ids_among(classes: Classes, written: list[Id], where: str, dataset: Dataset)
     return [other if id_ is None else id_ for id_, other in zip(found, unknown, strict=True)]
 
 
-def _read(path: Path) -> tuple[Origin, list[str], list[str], list[bool]]:
+def _read(path: Path) -> tuple[Origin, Coded, Coded, list[bool]]:
     sheet = Sheet(Files.of_file(path))
     origin, names = sheet.origin, sheet.names
     header, columns = find_header(names), []
@@ -69,13 +70,13 @@ def _read(path: Path) -> tuple[Origin, list[str], list[str], list[bool]]:
                 f"{path} has no column {official}: its columns are {show_some(names, 12)}. "
                 f"Image-level labels need {', '.join(_COLUMNS)}."
             )
-        columns.append(sheet.texts(index).tolist())
+        columns.append(sheet.texts(index))
     if not len(sheet):
         raise InputError(f"{path} has only its header. Give a row for each image and verified class.")
-    confidence = parse_numbers(columns[2], lambda row, why: origin.error(row, f"Confidence {why}"))
+    confidence = numbers_of(columns[2], lambda row, why: origin.error(row, f"Confidence {why}"))
     if (is_guess := (confidence != 0) & (confidence != 1)).any():
         row = int(np.argmax(is_guess))
-        cause = f"Confidence is {show(columns[2][row])}, not 1 (present) or 0 (absent)."
+        cause = f"Confidence is {show(columns[2].item(row))}, not 1 (present) or 0 (absent)."
         raise origin.error(row, f"{cause} Give the human-verified labels, not the machine-generated ones.")
     return origin, columns[0], columns[1], (confidence == 1).tolist()
 

@@ -11,11 +11,12 @@ from detect_eval.arrays import as_python
 from detect_eval.dataset import Dataset, Images, Rows
 from detect_eval.errors import InputError, show, show_some
 from detect_eval.formats.cells import LONGEST_IMAGE_SIDE, image_sizes, named_images
-from detect_eval.formats.files import files_under
+from detect_eval.formats.file_sets import files_under
 from detect_eval.formats.options import Options
 from detect_eval.formats.options.image_headers import measure
-from detect_eval.formats.options.side_files import called, content_of, table_rows, under_header
+from detect_eval.formats.options.side_files import called, content_of
 from detect_eval.formats.tables.headers import find_header, is_summary
+from detect_eval.formats.tables.lines import table_rows, under_header
 from detect_eval.ids import (
     AMBIGUOUS,
     UNKNOWN,

@@ -1,9 +1,8 @@
 """The small files that options name: class names, class maps, image sizes and lists of images."""
 
-import csv
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +10,13 @@ from detect_eval.arrays import as_python
 from detect_eval.dataset import Id
 from detect_eval.errors import InputError, show
 from detect_eval.formats.cells import is_garbled
-from detect_eval.formats.files import parse_json, read_bytes, read_text, suffix_of
+from detect_eval.formats.file_sets import YAML_SUFFIXES, suffix_of
+from detect_eval.formats.files import parse_json, read_bytes, read_text
 from detect_eval.formats.numerals import whole_number
-from detect_eval.formats.tables.headers import MOST_TITLE_LINES, simplified
+from detect_eval.formats.tables.headers import simplified
+from detect_eval.formats.tables.lines import table_rows, under_header
 from detect_eval.ids import as_id
 
-YAML_SUFFIXES = (".yaml", ".yml")
 LARGEST_YAML_CHARACTERS = 4 << 20
 # The columns of a class's id and its name, best first. Open Images' LabelName is an id.
 _ID_COLUMNS = ("id", "classid", "categoryid", "catid", "labelid", "labelname")
@@ -63,35 +63,6 @@ def content_of(option: Any) -> tuple[Any, bool]:
 
 def called(option: Any, parameter: str) -> str:
     return str(option) if isinstance(option, str | os.PathLike) else parameter
-
-
-def cells_of(line: str) -> list[str]:
-    """A line's cells, whichever usual separator it has."""
-    separator = next((mark for mark in "\t;," if mark in line), None)
-    if separator is None:
-        return re.split(r"\s*(?::|=|->)\s+|\s+(?::|=|->)\s*" if re.search(r"[:=>]\s", line) else r"\s+", line)
-    try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-    except csv.Error:
-        return [line]
-
-
-def table_rows(lines: list[str]) -> list[list[str]]:
-    """The cells of each line that has any and is no comment."""
-    rows = (cells_of(line) for line in lines if not line.startswith(("#", "sep=", "```")))
-    return [row for row in rows if any(row)]
-
-
-def under_header(
-    rows: list[list[str]], columns: Callable[[list[str]], list[int | None]]
-) -> list[list[str]] | None:
-    """The wanted cells of each row below the header: the first row in which `columns` finds them all."""
-    for at, header in enumerate(rows[:MOST_TITLE_LINES]):
-        wanted = columns(header)
-        if len(found := [index for index in dict.fromkeys(wanted) if index is not None]) == len(wanted):
-            padded = (row + [""] * len(header) for row in rows[at + 1 :])
-            return [[row[index] for index in found] for row in padded]
-    return None
 
 
 def class_key(value: Any, where: str) -> Id:

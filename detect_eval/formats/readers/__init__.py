@@ -1,13 +1,10 @@
-"""One module a format, found by its file name. Each defines:
+"""One module a format, with the format's name and a line in FORMATS. Each defines:
 
-SUFFIXES                the file extensions that it takes from a folder
-recognises(files)       whether these are evidently in its format, and in no other
+recognises(files)       whether these are evidently in its format
 read(files, options)    the Dataset, finished by `completion.complete`
 """
 
-import pkgutil
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -16,46 +13,62 @@ from typing import Any
 from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, choose, show, show_some
 from detect_eval.formats.coco import SECTIONS
-from detect_eval.formats.files import Files, files_under, is_companion, suffix_of
+from detect_eval.formats.file_sets import YAML_SUFFIXES, Files, files_under, is_companion, suffix_of
 from detect_eval.formats.options import Options
 from detect_eval.formats.readers import coco
 
+JSON, XML, TABLE, TEXT = (".json",), (".xml",), (".csv", ".tsv"), (".txt",)
+FORMATS = {
+    "coco": JSON,
+    "ultralytics": JSON,
+    "label-studio": JSON,
+    "labelme": JSON,
+    "voc": XML,
+    "cvat": XML,
+    "csv": TABLE,
+    "openimages": TABLE,
+    "dota": TEXT,
+    "dota-v15": TEXT,
+    "kitti": TEXT,
+    "yolo": TEXT,
+    "text": TEXT,
+}
+"""The files that each takes from a folder. The first that recognises them reads them."""
+_KINDS_BY_START: dict[str, list[tuple[str, ...]]] = {"{": [JSON], "[": [JSON], "<": [XML]}
 SPLITS = {"train", "val", "valid", "validation", "test"}
 
 
-@cache
-def format_names() -> list[str]:
-    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__)]
-
-
 def _reader(format: str) -> ModuleType:
-    choose(dict.fromkeys(format_names()), format, "format")
     return import_module(f"{__name__}.{format.replace('-', '_')}")
 
 
-def _recognised(files: Files) -> Iterator[str]:
-    if coco.recognises(files):  # first, so that the usual job loads no other reader
-        yield "coco"
-    yield from (format for format in format_names() if format != "coco" and _reader(format).recognises(files))
+def _recognised(files: Files) -> str:
+    """Or nothing. Loading a reader takes as long as a small job, so only those that could fit are asked."""
+    may_be_table = len(files.paths) == 1 and files.suffix not in YAML_SUFFIXES
+    kinds = _KINDS_BY_START.get(files.head[:1], [TABLE, TEXT] if may_be_table else [TEXT])
+    fitting = (format for format, suffixes in FORMATS.items() if suffixes in kinds)
+    return next((format for format in fitting if _reader(format).recognises(files)), "")
 
 
 def read_path(path: Path, options: Options) -> tuple[str, Dataset]:
     """The name of the format, and the Dataset."""
+    if options.format is not None:
+        choose(dict.fromkeys(sorted(FORMATS)), options.format, "format")
     if path.is_dir():
         format, files = _in_folder(path, options)
     else:
         files = Files.of_file(path)
-        format = options.format or next(_recognised(files), "") or _by_default(files, options)
+        format = options.format or _recognised(files) or _by_default(files, options)
     if options.columns is not None and format != "csv":
         raise InputError(f"{options.flag('columns')} is for tables, but {path} is read as {format}.")
-    return format, (coco if format == "coco" else _reader(format)).read(files, options)
+    return format, _reader(format).read(files, options)
 
 
 def _by_default(files: Files, options: Options) -> str:
     """The reader that can best say what is wrong with a file that none recognises."""
     if files.suffix == ".json" or files.head.startswith(("{", "[")):
         return "coco"
-    if files.suffix in (".csv", ".tsv") or options.columns is not None:
+    if files.suffix in TABLE or options.columns is not None:
         return "csv"
     raise _unknown_content(files, options)
 
@@ -68,7 +81,7 @@ def _unknown_content(files: Files, options: Options) -> InputError:
 def _unknown_format(name: object, cause: str, options: Options) -> InputError:
     return InputError(
         f"{name} is in no format that is recognised: {cause}. Check the path, or pass "
-        f"{options.flag('format')} with one of {', '.join(format_names())}."
+        f"{options.flag('format')} with one of {', '.join(sorted(FORMATS))}."
     )
 
 
@@ -78,14 +91,12 @@ def _in_folder(folder: Path, options: Options) -> tuple[str, Files]:
         by_suffix.setdefault(suffix_of(name), []).append(name)
     if not by_suffix and options.role == "predictions":  # what a detector that found nothing leaves
         return "text", Files(folder, [], str(folder), True)
-    formats = [options.format] if options.format else format_names()
-    suffixes = {suffix for format in formats for suffix in _reader(format).SUFFIXES}
+    formats = [options.format] if options.format else FORMATS
+    suffixes = {suffix for format in formats for suffix in FORMATS[format]}
     groups = [
         Files(folder, names, str(folder), True) for suffix, names in by_suffix.items() if suffix in suffixes
     ]
-    found = [
-        (format, files) for files in groups if (format := options.format or next(_recognised(files), ""))
-    ]
+    found = [(format, files) for files in groups if (format := options.format or _recognised(files))]
     if len(found) > 1:  # an export's notes and lists of images are no second format
         found = [entry for entry in found if entry[1].head and not all(map(is_companion, entry[1].relative))]
     if not found:
@@ -97,10 +108,11 @@ def _in_folder(folder: Path, options: Options) -> tuple[str, Files]:
     if len(found) > 1:
         held = " and ".join(f"{format} ({files.relative[0]})" for format, files in found)
         raise InputError(f"{folder} holds {held}. Name one file or folder, or pass {options.flag('format')}.")
-    splits = SPLITS & {part for name in found[0][1].relative if "/" in name for part in name.split("/")[:-1]}
-    if len(splits) > 1:
+    format, files = found[0]
+    names = files.relative if files.has_folders else []
+    if len(splits := SPLITS & {part for name in names for part in name.split("/")[:-1]}) > 1:
         raise InputError(f"{folder} holds the splits {', '.join(sorted(splits))}. Name the folder of one.")
-    return found[0][0], found[0][1].narrowed()
+    return format, files.narrowed()
 
 
 def read_object(source: Any, name: str, options: Options) -> tuple[str, Dataset]:

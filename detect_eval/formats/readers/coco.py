@@ -11,12 +11,10 @@ from detect_eval.errors import InputError
 from detect_eval.formats.coco import NAMED_RESULT, RESULT, data_set, layouts, results
 from detect_eval.formats.columns import Records, records_from_dicts
 from detect_eval.formats.completion import complete
-from detect_eval.formats.files import Files
+from detect_eval.formats.file_sets import Files
 from detect_eval.formats.json_document import read_document
 from detect_eval.formats.json_source import JsonSource
 from detect_eval.formats.options import Options
-
-SUFFIXES = (".json",)
 
 
 def recognises(files: Files) -> bool:

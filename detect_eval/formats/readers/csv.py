@@ -3,13 +3,13 @@
 import numpy as np
 
 from detect_eval.dataset import Dataset
-from detect_eval.formats.files import Files
+from detect_eval.formats.coded import Cells
+from detect_eval.formats.file_sets import Files
 from detect_eval.formats.options import Options
-from detect_eval.formats.tables.box_table import Cells, read_table
+from detect_eval.formats.tables.box_table import read_table
 from detect_eval.formats.tables.delimited import Sheet, header_of
 from detect_eval.formats.tables.headers import box_columns, columns_meaning, find_header, has_more_corners
 
-SUFFIXES = (".csv", ".tsv")
 # The Open Images challenge puts all predictions for an image in one cell, in groups of these.
 PACKED_COLUMNS = ["label", "score", "xmin", "ymin", "xmax", "ymax"]
 
@@ -41,7 +41,7 @@ def read(files: Files, options: Options) -> Dataset:
 
 def _read_packed(sheet: Sheet, packed: int, options: Options) -> Dataset:
     width, own = len(PACKED_COLUMNS), len(sheet.names)
-    words = [cell.split() or [""] * width for cell in sheet.texts(packed)]
+    words = [cell.split() or [""] * width for cell in sheet.texts(packed).tolist()]
     counts, rest = np.divmod(np.array([len(row) for row in words], np.intp), width)
     if rest.any():
         cause = f"PredictionString must repeat {' '.join(PACKED_COLUMNS)}."

@@ -1,96 +1,159 @@
 """CVAT XML 1.1, for images and for video."""
 
-from __future__ import annotations
-
+from bisect import bisect_left
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
-from detect_eval.dataset import Dataset
-from detect_eval.errors import InputError, show
+import numpy as np
+
+from detect_eval.dataset import Dataset, Floats, Origin, Rows
+from detect_eval.errors import InputError
 from detect_eval.formats import outlines
-from detect_eval.formats.collector import Collector, Shape, number
+from detect_eval.formats.cells import image_sizes
 from detect_eval.formats.completion import complete
-from detect_eval.formats.files import Files, expecting
+from detect_eval.formats.drawings import Drawings, dataset_of, listed_images, shapes_origin
+from detect_eval.formats.file_sets import Files
+from detect_eval.formats.malformed import MALFORMED, expecting, malformed, number
 from detect_eval.formats.options import Options
 from detect_eval.formats.outlines import Outline
-from detect_eval.formats.xml_files import parse_xml, root_tag
+from detect_eval.formats.spans import Indexes
+from detect_eval.formats.xml_tree import ABSENT, XmlTree, root_tag
 
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
-
-SUFFIXES = (".xml",)
-FORMAT = "CVAT XML"
+FORMAT, ROOT = "CVAT XML", "annotations"
 MOST_FRAMES = 2_000_000
+CORNERS = ("xtl", "ytl", "xbr", "ybr")
+GEOMETRY = (*CORNERS, "rotation", "points", "cx", "cy", "rx", "ry", "left", "top", "width", "height")
+
+
+class _Pictures:
+    """The images and the frames, and the elements of their shapes, in that order."""
+
+    def __init__(self) -> None:
+        self.places: list[str] = []
+        self.names: list[str] = []
+        self.sizes = np.empty((0, 2))
+        self.shapes = np.empty(0, np.int64)
+        self.image = np.empty(0, np.int32)
+
+    def add(self, places: list[str], names: list[str], sizes: Floats, shapes: Indexes, image: Rows) -> None:
+        self.shapes = np.concatenate([self.shapes, shapes])
+        self.image = np.concatenate([self.image, image + len(self.names)])
+        self.sizes = np.concatenate([self.sizes, sizes])
+        self.places += places
+        self.names += names
 
 
 def recognises(files: Files) -> bool:
-    return root_tag(files.head) == "annotations"
+    return root_tag(files.head) == ROOT
 
 
 def read(files: Files, options: Options) -> Dataset:
     path = str(files.path)
-    root = parse_xml(files.content(), path, FORMAT, "annotations")
-    found = Collector(path, FORMAT, "shape", options.task)
-    for image in root.iterfind("image"):
-        name = image.get("name") or _frame_name(image.get("id", ""))
-        found.add_image(f"{path}: image {show(name)}", name, image.get("width"), image.get("height"))
-        found.add_shapes(image, _shape)
-    if root.find("track") is not None or root.find("image") is None:
+    tree = XmlTree([(path, files.content())])
+    tree.require_root(ROOT, FORMAT)
+    pictures = _Pictures()
+    _add_images(pictures, tree, path)
+    if len(tracks := tree.children(tree.roots, "track")[0]) or not pictures.names:
         with expecting(path, FORMAT):
-            _add_video(found, root, path)
-    names = (label.findtext("name", "").strip() for label in root.iterfind("meta/*/labels/label"))
-    return complete(found.dataset(filter(None, names)), options, "xyxy", certainty="fixed")
+            _add_video(pictures, tree, tracks, path)
+    origin = shapes_origin(path, "shape", pictures.places, pictures.image)
+    is_shape = tree.names(pictures.shapes).where("tag".__ne__)
+    origin = origin.of_rows(is_shape, len(is_shape))
+    found = _drawings(tree, pictures.shapes[is_shape], pictures.image[is_shape], origin)
+    images = listed_images(pictures.places, pictures.names, pictures.sizes)
+    dataset = dataset_of(found, images, options.task, _class_names(tree))
+    return complete(dataset, options, "xyxy", certainty="fixed")
+
+
+def _class_names(tree: XmlTree) -> list[str]:
+    rows = tree.roots
+    for step in ("meta", None, "labels", "label"):
+        rows = tree.children(rows, step)[0]
+    return list(filter(None, map(str.strip, tree.texts(tree.first(rows, "name")).values)))
 
 
 def _frame_name(frame: int | str) -> str:
     return f"frame_{frame:0>6}"
 
 
-def _add_video(found: Collector, root: Element, path: str) -> None:
-    tracks = root.findall("track")
-    if len(root.findall("meta//task")) > 1 or len({track.get("task_id") for track in tracks}) > 1:
+def _add_images(pictures: _Pictures, tree: XmlTree, path: str) -> None:
+    images = tree.children(tree.roots, "image")[0]
+    names = tree.texts(tree.first(images, "@name")).tolist()
+    if not all(names):
+        ids = tree.texts(tree.first(images, "@id")).tolist()
+        names = [name or _frame_name(id_) for name, id_ in zip(names, ids, strict=True)]
+    sizes = image_sizes(tree.texts(tree.firsts(images, "@width", "@height")))
+    pictures.add([f"{path}: image {name!r:.200}" for name in names], names, sizes, *tree.children(images))
+
+
+def _add_video(pictures: _Pictures, tree: XmlTree, tracks: Indexes, path: str) -> None:
+    meta = tree.first(tree.roots, "meta").item()
+    if len(tree.within(meta, "task")) > 1 or len(tree.texts(tree.first(tracks, "@task_id")).values) > 1:
         raise InputError(f"{path} holds several videos. Export each task by itself, or as CVAT for images.")
-    frames: dict[int, list[Element]] = {}
-    for track in tracks:
-        for shape in track:
-            if shape.tag != "attribute" and shape.get("outside") != "1":
-                shape.attrib = track.attrib | shape.attrib  # the label and the group are the track's
-                frames.setdefault(int(shape.attrib["frame"]), []).append(shape)
-    # These stand under a job, a task, or a project's task.
-    count, first = (int(root.findtext(f"meta//{key}") or 0) for key in ("size", "start_frame"))
-    step = int((root.findtext("meta//frame_filter") or "").partition("step=")[2] or 1)
-    width, height = (root.findtext(f"meta//original_size/{side}") for side in ("width", "height"))
+
+    def setting(name: str) -> Indexes:
+        """It stands under a job, a task, or a project's task."""
+        return np.append(tree.within(meta, name), ABSENT)[:1]
+
+    count, first = (int(tree.texts(setting(name)).item(0) or 0) for name in ("size", "start_frame"))
+    step = int(tree.texts(setting("frame_filter")).item(0).partition("step=")[2] or 1)
+    size = image_sizes(tree.texts(tree.firsts(setting("original_size"), "width", "height")))
     if count > MOST_FRAMES:
         raise InputError(
             f"{path} has {count:,} frames, past the limit of {MOST_FRAMES:,}. Export it in parts."
         )
-    for frame in sorted({*frames, *range(first, first + count * step, step)}):
-        found.add_image(f"{path}: frame {frame}", _frame_name(frame), width, height)
-        found.add_shapes(frames.get(frame, ()), _shape)
+
+    shapes = tree.children(tracks)[0]
+    is_seen = tree.texts(tree.first(shapes, "@outside")).where("1".__ne__)
+    shapes = shapes[is_seen & tree.names(shapes).where("attribute".__ne__)]
+    written = tree.texts(tree.first(shapes, "@frame"))
+    if "" in written.values:
+        raise KeyError("frame")
+    own = list(map(int, written.values))
+    frames = sorted({*own, *range(first, first + count * step, step)})
+    image = np.array([bisect_left(frames, frame) for frame in own], np.int32)[written.codes]
+    order = np.argsort(image, kind="stable")
+    places, names = [f"{path}: frame {frame}" for frame in frames], list(map(_frame_name, frames))
+    pictures.add(places, names, size.repeat(len(frames), axis=0), shapes[order], image[order])
 
 
-def _shape(element: Element) -> Shape | None:
-    if element.tag == "tag":
-        return None
-    own = element.attrib
-    extra = {entry.get("name", "").lower(): entry.text for entry in element}
-    return Shape(
-        element.tag,
-        _outline(element.tag, own),
-        own.get("label"),
-        own.get("score") or extra.get("score") or extra.get("confidence"),
-        extra.get("difficult"),
-        extra.get("is_crowd") or extra.get("iscrowd"),
-        own.get("group_id", "").lstrip("0"),  # 0 stands for none
+def _drawings(tree: XmlTree, shapes: Indexes, image: Rows, origin: Origin) -> Drawings:
+    entries, owner = tree.children(shapes)
+    entry_names = tree.texts(tree.first(entries, "@name"))
+
+    def entry(name: str) -> Indexes:
+        """Each shape's <attribute> of that name."""
+        rows, is_named = np.full(len(shapes), ABSENT), entry_names.where(lambda own: own.lower() == name)
+        rows[owner[is_named]] = entries[is_named]
+        return rows
+
+    # In a video, the label and the group are the track's.
+    kinds, groups = tree.names(shapes), tree.texts(tree.inherited(shapes, "@group_id"))
+    is_upright = kinds.where("box".__eq__) & (tree.first(shapes, "@rotation") == ABSENT)
+    rest = np.flatnonzero(~is_upright)
+    others = {}
+    for row, own in zip(rest.tolist(), tree.attributes(shapes[rest], GEOMETRY), strict=True):
+        try:
+            others[row] = kinds.item(row), _outline(kinds.item(row), own)
+        except MALFORMED as error:
+            raise malformed(origin.place(row), FORMAT, error) from None
+    grouped = np.flatnonzero(groups.where(lambda group: bool(group.lstrip("0"))))  # 0 stands for none
+    return Drawings(
+        origin,
+        image,
+        tree.texts(tree.inherited(shapes, "@label")),
+        tree.cells(tree.firsts(shapes[is_upright], *(f"@{name}" for name in CORNERS))),
+        others,
+        {row: groups.item(row).lstrip("0") for row in grouped.tolist()},
+        tree.given(tree.cells, tree.inherited(shapes, "@score"), entry("score"), entry("confidence")),
+        tree.given(tree.texts, entry("difficult")),
+        tree.given(tree.texts, entry("is_crowd"), entry("iscrowd")),
     )
 
 
 def _outline(kind: str, own: Mapping[str, str]) -> Outline | None:
-    if kind == "box" and "rotation" not in own:
-        return outlines.rectangle((own["xtl"], own["ytl"], own["xbr"], own["ybr"]))
     rotation = number(own.get("rotation") or 0, "rotation")
     if kind == "box":
-        left, top, right, bottom = corners = _numbers(own, "xtl", "ytl", "xbr", "ybr")
+        left, top, right, bottom = corners = _numbers(own, *CORNERS)
         return outlines.turned_rectangle(corners, rotation, (left + right) / 2, (top + bottom) / 2)
     if kind == "polygon":
         points = [point.split(",") for point in own["points"].strip("; ").split(";")]

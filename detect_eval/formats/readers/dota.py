@@ -14,16 +14,15 @@ import numpy as np
 from detect_eval.dataset import Dataset, Floats, Origin, Role
 from detect_eval.errors import InputError, show
 from detect_eval.formats.cells import coded, coded_classes, finite, lacking_scores, named_images
+from detect_eval.formats.coded import Coded
 from detect_eval.formats.completion import complete
-from detect_eval.formats.files import Files
+from detect_eval.formats.file_sets import Files
 from detect_eval.formats.numerals import is_number
 from detect_eval.formats.options import Options
 from detect_eval.formats.outlines import OUTLINE_TASKS
-from detect_eval.formats.readers import yolo
 from detect_eval.formats.text_rows import Form, Row, TextRows, is_title, read_rows, words_of
 from detect_eval.shapes import Polygons
 
-SUFFIXES = (".txt",)
 CORNER_NUMBERS = 8
 FLAGS = (0, 1, 2)  # the devkit's splitter writes 2 for an object that a tile's edge cuts
 _RESULTS = re.compile(r"(?:.*/)?task([12])_([^/]+)", re.IGNORECASE)
@@ -56,6 +55,8 @@ def read(files: Files, options: Options) -> Dataset:
 
 def _is_result(words: list[str], files: Files) -> bool:
     """An image may be called task1_a too, and its YOLO labels then have such a name."""
+    from detect_eval.formats.readers import yolo
+
     return len(words) >= 6 and _are_numbers(words[-5:]) and not yolo.recognises(files)
 
 
@@ -95,7 +96,7 @@ def _results(files: Files, box_numbers: int, are_prefixed: bool) -> Dataset:
         class_names.append(found[2] if found else stem.rpartition("/")[2])
         if class_names[-1] in class_names[:-1]:
             raise InputError(f"{path} is a second file for {show(class_names[-1])}. Name one run's folder.")
-    classes, label = coded_classes(class_names, Origin(origin.name))
+    classes, label = coded_classes(Coded.of(class_names), Origin(origin.name))
     names, image = coded(rows.labels, origin, "image")
     images = named_images(list(map(str, names)), listed=False)
     boxes, shapes = _geometry(rows.columns(1, box_numbers), origin)

@@ -3,11 +3,9 @@
 from dataclasses import replace
 
 from detect_eval.dataset import Dataset
-from detect_eval.formats.files import Files
+from detect_eval.formats.file_sets import Files
 from detect_eval.formats.options import Options
 from detect_eval.formats.readers import dota
-
-SUFFIXES = dota.SUFFIXES
 
 
 def recognises(files: Files) -> bool:

@@ -4,13 +4,12 @@ import re
 
 from detect_eval.dataset import Dataset
 from detect_eval.formats.completion import complete
-from detect_eval.formats.files import Files
+from detect_eval.formats.file_sets import Files
 from detect_eval.formats.numerals import number_in
 from detect_eval.formats.options import Options
 from detect_eval.formats.regions import with_regions
 from detect_eval.formats.text_rows import first_row, read_rows
 
-SUFFIXES = (".txt",)
 NUMBERS, FIRST_CORNER = 14, 3
 
 
@@ -21,7 +20,7 @@ def recognises(files: Files) -> bool:
 
 def read(files: Files, options: Options) -> Dataset:
     rows = read_rows(files)
-    if len(rows.labels) and re.match(r"\d+ -?\d+ ", rows.labels[0]):
+    if len(rows.labels) and re.match(r"\d+ -?\d+ ", rows.labels.item(0)):
         cause = "a frame and a track stand before the class, as in KITTI's tracking labels."
         raise rows.origin.error(0, f"{cause} Write a file for each frame, without those two columns.")
     scored = rows.counts == NUMBERS + 1

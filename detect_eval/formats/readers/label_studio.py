@@ -14,14 +14,15 @@ from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, plural, show
 from detect_eval.formats import outlines
 from detect_eval.formats.cells import LONGEST_IMAGE_SIDE
-from detect_eval.formats.collector import Collector, Shape, number
+from detect_eval.formats.collector import Collector, Shape
 from detect_eval.formats.completion import complete
-from detect_eval.formats.files import Files, expecting, parse_json
+from detect_eval.formats.file_sets import Files
+from detect_eval.formats.files import parse_json
+from detect_eval.formats.malformed import expecting, number
 from detect_eval.formats.options import Options
 from detect_eval.formats.outlines import Outline
 from detect_eval.ids import without_extension
 
-SUFFIXES = (".json",)
 FORMAT = "Label Studio JSON"
 # The types of results, each of which may end in "labels".
 BOXED = ("rectangle", "polygon", "ellipse")
@@ -52,12 +53,12 @@ def read(files: Files, options: Options) -> Dataset:
     if key == "predictions" and options.truth is not None and options.truth.origin.name == files.name:
         tasks = {place: task for place, task in tasks.items() if task["annotations"]}  # as the truth has them
 
-    found = Collector(files.name, FORMAT, "result", options.task)
+    found = Collector(files.name, FORMAT, "result")
     for place, task in tasks.items():
         if task[key]:
             with expecting(place, FORMAT):
                 _add_task(found, place, task, max(reversed(task[key]), key=_precedence))
-    dataset = found.dataset()
+    dataset = found.dataset(options.task)
     notes = list(dataset.notes)
     tasks_with = Counter(min(len(task[key]), 2) for task in tasks.values())
     if tasks_with[2]:
@@ -79,7 +80,7 @@ def _precedence(version: Entry) -> tuple[bool, str]:
 
 def _tasks(files: Files) -> Iterator[tuple[str, Entry]]:
     """Each task of either export with its place, and with its data, annotations and predictions."""
-    for path, _, data in files.contents():
+    for path, data in files.contents():
         content = parse_json(data, path)
         annotations_of: dict[str, list[Entry]] = {}  # JSON-MIN repeats a task for each annotation
         for at, record in enumerate(content if isinstance(content, list) else [content], 1):

@@ -6,14 +6,16 @@ from typing import Any
 
 from detect_eval.dataset import Dataset
 from detect_eval.formats import outlines
-from detect_eval.formats.collector import Collector, Shape, image_name, number
+from detect_eval.formats.collector import Collector, Shape
 from detect_eval.formats.completion import complete
-from detect_eval.formats.files import Files, expecting, is_companion, parse_json
+from detect_eval.formats.drawings import image_name
+from detect_eval.formats.file_sets import Files, is_companion
+from detect_eval.formats.files import parse_json
+from detect_eval.formats.malformed import expecting, number
 from detect_eval.formats.options import Options
 from detect_eval.formats.outlines import Outline, Point
 from detect_eval.formats.regions import with_regions
 
-SUFFIXES = (".json",)
 FORMAT = "LabelMe JSON"
 WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
@@ -23,8 +25,8 @@ def recognises(files: Files) -> bool:
 
 
 def read(files: Files, options: Options) -> Dataset:
-    found = Collector(files.name, FORMAT, "shape", options.task)
-    for path, stem, data in files.contents():
+    found = Collector(files.name, FORMAT, "shape")
+    for (path, data), stem in zip(files.contents(), files.stems, strict=True):
         content = parse_json(data, path) if data.strip() else {"shapes": []}
         with expecting(path, FORMAT):
             if "shapes" not in content and files.is_folder and is_companion(path):
@@ -33,7 +35,8 @@ def read(files: Files, options: Options) -> Dataset:
             width, height = content.get("imageWidth"), content.get("imageHeight")
             found.add_image(path, image_name(stem, written), width, height, written)
             found.add_shapes(content["shapes"] or [], _shape)
-    return complete(with_regions(found.dataset(), "__ignore__", options), options, "xyxy", certainty="fixed")
+    dataset = with_regions(found.dataset(options.task), "__ignore__", options)
+    return complete(dataset, options, "xyxy", certainty="fixed")
 
 
 def _shape(entry: dict[str, Any]) -> Shape:

@@ -6,21 +6,16 @@ import numpy as np
 
 from detect_eval.dataset import TO_XYWH, Dataset, Floats
 from detect_eval.formats.completion import complete
-from detect_eval.formats.files import Files
+from detect_eval.formats.file_sets import Files
 from detect_eval.formats.geometry import look_normalized, median, misfits, only_fit
 from detect_eval.formats.options import Options
-from detect_eval.formats.options.side_files import cells_of
-from detect_eval.formats.readers import yolo
 from detect_eval.formats.tables.headers import box_columns, find_header
+from detect_eval.formats.tables.lines import loose_cells
 from detect_eval.formats.text_rows import TextRows, first_row, read_rows
-
-SUFFIXES = (".txt",)
 
 
 def recognises(files: Files) -> bool:
-    if (row := first_row(files)) is None:
-        return False
-    return len(row[1]) <= 5 and not yolo.recognises(files)
+    return (row := first_row(files)) is not None and len(row[1]) <= 5
 
 
 def read(files: Files, options: Options) -> Dataset:
@@ -61,7 +56,7 @@ def has_header(rows: TextRows) -> bool:
 
 def _stated_by_header(rows: TextRows, count: int) -> tuple[str | None, list[int], int | None] | None:
     for title in rows.titles:
-        names = cells_of(title)
+        names = loose_cells(title)
         header = find_header(names[1:])
         if len(names) == count + 1 and (box := box_columns(header)) and len(box[1]) == 4:
             return None if "x" in header else box[0], box[1], header.get("score")

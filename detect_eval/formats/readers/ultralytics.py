@@ -1,9 +1,9 @@
 """Ultralytics' predictions.json: COCO results whose image ids are the stems of the files."""
 
-from detect_eval.formats.files import Files
-from detect_eval.formats.readers.coco import SUFFIXES, read
+from detect_eval.formats.file_sets import Files
+from detect_eval.formats.readers.coco import read
 
-__all__ = ["SUFFIXES", "read", "recognises"]
+__all__ = ["read", "recognises"]
 
 
 def recognises(files: Files) -> bool:

@@ -1,41 +1,61 @@
 """Pascal VOC XML, a file an image. Coordinates are taken as written."""
 
-from detect_eval.dataset import Dataset
-from detect_eval.errors import InputError
-from detect_eval.formats.collector import Collector, image_name
-from detect_eval.formats.completion import complete
-from detect_eval.formats.files import Files
-from detect_eval.formats.options import Options
-from detect_eval.formats.xml_files import parse_xml, root_tag
+from collections.abc import Iterator
 
-SUFFIXES = (".xml",)
-FORMAT = "Pascal VOC"
+import numpy as np
+
+from detect_eval.dataset import Dataset, Images
+from detect_eval.errors import InputError
+from detect_eval.formats.cells import image_sizes
+from detect_eval.formats.completion import complete
+from detect_eval.formats.drawings import Drawings, dataset_of, image_name, listed_images, shapes_origin
+from detect_eval.formats.file_sets import Files
+from detect_eval.formats.options import Options
+from detect_eval.formats.xml_tree import XmlTree, root_tag
+
+ROOT = "annotation"
 
 
 def recognises(files: Files) -> bool:
-    return root_tag(files.head) == "annotation"
+    return root_tag(files.head) == ROOT
 
 
 def read(files: Files, options: Options) -> Dataset:
-    found = Collector(files.name, FORMAT, "object")
-    for path, stem, data in files.contents():
-        if not data.strip():
-            found.add_image(path, stem, None, None)
-            continue
-        root = parse_xml(data, path, FORMAT, "annotation")
-        written = (root.findtext("filename") or "").strip()
-        size = root.find("size")
-        width, height = (None, None) if size is None else (size.findtext("width"), size.findtext("height"))
-        found.add_image(path, image_name(stem, written), width, height, written)
-        for number, entry in enumerate(root.iter("object"), 1):
-            if entry.findtext("deleted") == "1":  # as the LabelMe website keeps them
-                continue
-            if len(boxes := entry.findall("bndbox")) != 1:
-                raise InputError(
-                    f"{path}: object {number} has {len(boxes) or 'no'} <bndbox>. Give each object one."
-                )
-            text = boxes[0].findtext
-            corners = text("xmin"), text("ymin"), text("xmax"), text("ymax")
-            score = entry.findtext("score") or entry.findtext("confidence")
-            found.add_box(number, corners, entry.findtext("name"), score, entry.findtext("difficult"))
-    return complete(found.dataset(), options, "xyxy", certainty="fixed")
+    tree = XmlTree(_documents(files))
+    tree.require_root(ROOT, "Pascal VOC")
+    objects = tree.named("object")
+    image = (np.searchsorted(tree.roots, objects) - 1).astype(np.int32)
+    origin = shapes_origin(files.name, "object", files.paths, image)
+    if len(tree.named("deleted")):  # as the LabelMe website keeps them
+        is_kept = tree.texts(tree.first(objects, "deleted")).where("1".__ne__)
+        objects, image, origin = objects[is_kept], image[is_kept], origin.of_rows(is_kept, len(is_kept))
+
+    counts = np.bincount(tree.children(objects, "bndbox")[1], minlength=len(objects))
+    if (counts != 1).any():
+        row = int(np.argmax(counts != 1))
+        raise InputError(f"{origin.place(row)} has {counts[row] or 'no'} <bndbox>. Give each object one.")
+    found = Drawings(
+        origin,
+        image,
+        tree.texts(tree.first(objects, "name")),
+        tree.cells(tree.firsts(tree.first(objects, "bndbox"), "xmin", "ymin", "xmax", "ymax")),
+        {},
+        {},
+        score=tree.given(tree.cells, tree.first(objects, "score"), tree.first(objects, "confidence")),
+        ignore=tree.given(tree.texts, tree.first(objects, "difficult")),
+    )
+    return complete(dataset_of(found, _images(tree, files), None), options, "xyxy", certainty="fixed")
+
+
+def _documents(files: Files) -> Iterator[tuple[str, bytes]]:
+    """An empty file is an image without objects."""
+    for path, data in files.contents():
+        yield path, data if data and not data.isspace() else f"<{ROOT}/>".encode()
+
+
+def _images(tree: XmlTree, files: Files) -> Images:
+    written = list(map(str.strip, tree.texts(tree.first(tree.roots, "filename")).tolist()))
+    sides = tree.texts(tree.firsts(tree.first(tree.roots, "size"), "width", "height"))
+    return listed_images(
+        files.paths, list(map(image_name, files.stems, written)), image_sizes(sides), written
+    )

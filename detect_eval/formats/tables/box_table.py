@@ -3,9 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +21,7 @@ from detect_eval.formats.cells import (
     named_images,
     scores_of,
 )
+from detect_eval.formats.coded import Cells, as_texts
 from detect_eval.formats.completion import complete
 from detect_eval.formats.numerals import doubtful_thousands, parse_numbers, whole_number
 from detect_eval.formats.options import Options
@@ -37,7 +37,6 @@ from detect_eval.formats.tables.headers import (
 )
 from detect_eval.ids import id_array
 
-Cells: TypeAlias = NDArray[Any]
 _BLANKS = {"", "nan", "none", "null", "na", "n/a", "<na>", "[]"}
 
 
@@ -86,7 +85,8 @@ def read_table(
     for values in [*box_cells, *(cells[key] for key in ("class", "class id", "class name") if key in cells)]:
         if is_background.any():
             is_background &= _is_blank(values)
-    if totals := [row for row in np.flatnonzero(is_background).tolist() if is_summary(image_cells[row])]:
+    bare = np.flatnonzero(is_background)
+    if len(totals := bare[as_texts(image_cells[bare]).where(is_summary)]):
         kept = np.delete(np.arange(len(image_cells)), totals)
         origin = origin.of_rows(kept, len(image_cells))
         return read_table(names, lambda index: column(index)[kept], origin, options, normalized)
@@ -112,7 +112,7 @@ def read_table(
     classes, label = _classes(cells, origin)
     boxes = _boxes(box_cells, [names[index] for index in box_at], origin)
     if "score" in cells or not len(image):
-        score, unfit = scores_of(cells.get("score", []), origin)
+        score, unfit = scores_of(cells.get("score", np.empty(0)), origin)
     else:
         score, unfit = None, lacking_scores(origin.name, 'Add a column called "score"')
     if doubt := _rival_columns("score", names, column, origin):
@@ -121,7 +121,7 @@ def read_table(
     try:
         extras = {key: flags(cells[key], origin, key) for key in ("crowd", "ignore") if key in cells}
         if "area" in cells:
-            areas = np.where(_is_blank(cells["area"]), np.nan, cells["area"].astype(object)).tolist()
+            areas = np.where(_is_blank(cells["area"]), np.nan, np.asarray(cells["area"], object)).tolist()
             extras["stated_area"] = parse_numbers(
                 areas, lambda row, why: origin.error(row, f"the area {why}")
             )
@@ -158,11 +158,9 @@ def _first_to_differ(image: Rows, cells: Cells) -> int | None:
 
 
 def _is_blank(cells: Cells) -> NDArray[np.bool_]:
-    if cells.dtype.kind in "iubf":
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iubf":
         return np.asarray(np.isnan(cells).all(axis=tuple(range(1, cells.ndim))))
-    texts = list(map(str, cells.tolist()))
-    blanks = {text for text in set(texts) if text.strip().lower() in _BLANKS}
-    return np.array([text in blanks for text in texts], bool) if blanks else np.zeros(len(texts), bool)
+    return as_texts(cells).where(lambda text: text.strip().lower() in _BLANKS)
 
 
 def _one_for_each(codes: Rows, other: Rows, count: int) -> Rows | None:
@@ -188,22 +186,24 @@ def _images(cells: dict[str, Cells], origin: Origin, takes_size: bool) -> tuple[
     for width, height in [("image width", "image height"), *([("width", "height")] if takes_size else [])]:
         if width in cells and height in cells:
             first = np.unique(image, return_index=True)[1]
-            sides = np.stack([cells[width][first], cells[height][first]], axis=1)
-            return replace(images, sizes=image_sizes(sides.ravel().tolist())), image
+            return replace(images, sizes=_sizes(cells[width][first], cells[height][first])), image
     return images, image
+
+
+def _sizes(widths: Cells, heights: Cells) -> Floats:
+    return image_sizes(np.stack([np.asarray(widths), np.asarray(heights)], axis=1).ravel().tolist())
 
 
 def _are_sides_of_boxes(cells: dict[str, Cells], boxes: Floats) -> bool:
     """Beside corners, a bare width and height may be the box's own, and then are no image's size."""
 
     def agree(rows: slice) -> bool:
-        stated = image_sizes(np.stack([cells["width"][rows], cells["height"][rows]], axis=1).ravel().tolist())
+        stated = _sizes(cells["width"][rows], cells["height"][rows])
         sides = (TO_XYWH[layout](boxes[rows])[:, 2:] for layout in ("xyxy", "xywh"))
         return any(not (abs(own - stated) > 1).any() for own in sides)
 
-    return (
-        len(boxes) > 0 and agree(slice(100)) and agree(slice(None))
-    )  # most tables are settled by a few rows
+    # Most tables are settled by a few rows.
+    return len(boxes) > 0 and agree(slice(100)) and agree(slice(None))
 
 
 def _without_exponent(id_: Id, origin: Origin) -> Id:
@@ -211,7 +211,7 @@ def _without_exponent(id_: Id, origin: Origin) -> Id:
     if (
         not isinstance(id_, str)
         or "+" not in id_
-        or not (parts := re.fullmatch(r"\d\.(\d+)[eE]\+(\d\d)", id_))
+        or not (parts := re.fullmatch(r"\d\.(\d{1,200})[eE]\+(\d\d)", id_))
     ):
         return id_
     if len(parts[1]) < int(parts[2]):
@@ -219,16 +219,18 @@ def _without_exponent(id_: Id, origin: Origin) -> Id:
             f"{origin.name}: the image {show(id_)} has lost its last digits, as in a spreadsheet. "
             "Write the file again, with that column as text."
         )
-    number = Decimal(id_)
-    return int(number) if number == int(number) else id_
+    whole, rest = divmod(int(id_[0] + parts[1]), 10 ** (len(parts[1]) - int(parts[2])))
+    return id_ if rest else whole
 
 
 def _typed_ids(values: list[Any]) -> NDArray[Any]:
     """Text cannot say whether 7 is a number. It is one where nothing is lost by that."""
-    numbers = [whole_number(value) for value in values]
-    return id_array(
-        numbers if list(map(str, numbers)) == list(map(str, values)) and None not in numbers else values
-    )
+    numbers = []
+    for value in values:
+        if (number := whole_number(value)) is None or str(number) != str(value):
+            return id_array(values)
+        numbers.append(number)
+    return id_array(numbers)
 
 
 def _classes(cells: dict[str, Cells], origin: Origin) -> tuple[Classes, Rows]:
@@ -246,12 +248,13 @@ def _classes(cells: dict[str, Cells], origin: Origin) -> tuple[Classes, Rows]:
     return replace(classes, names=named[0].ids[partner]), label
 
 
-def _boxes(cells: list[Cells], names: list[object], origin: Origin) -> Floats:
+def _boxes(columns: list[Cells], names: list[object], origin: Origin) -> Floats:
+    cells = list(map(np.asarray, columns))
     if len(cells) == 1:  # all four numbers in one cell
         if cells[0].ndim == 1 or cells[0].shape[1:] != (4,):
             parts = [_four_cells(cell, row, origin) for row, cell in enumerate(cells[0].tolist())]
             cells = [np.array(parts, object).reshape(-1, 4)]
-        table, names = cells[0], names * 4
+        table, names = cells[0].copy(), names * 4
     else:
         table = np.stack(cells, axis=1)
     if table.dtype.kind not in "iuf":
@@ -265,7 +268,7 @@ def _boxes(cells: list[Cells], names: list[object], origin: Origin) -> Floats:
             raise fault(
                 at, f"is {show(texts[at])}, whose point may group thousands. Remove it, or add a digit."
             )
-    return finite(np.array(table, float, order="C").reshape(-1, 4), origin, "box")
+    return finite(table.astype(float, copy=False).reshape(-1, 4), origin, "box")
 
 
 def _four_cells(cell: Any, row: int, origin: Origin) -> list[Any]:

@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval.arrays import as_array, as_python
 from detect_eval.dataset import Dataset, Origin
 from detect_eval.errors import InputError, show
 from detect_eval.formats.options import Options
-from detect_eval.formats.tables.box_table import Cells, read_table
+from detect_eval.formats.tables.box_table import read_table
 from detect_eval.formats.tables.headers import find_header
 
 # The order of pycocotools' arrays, with and without the score.
@@ -47,7 +48,7 @@ def read(source: Any, name: str, options: Options) -> Dataset:
         names = list(options.columns)
     lengths: set[int] = set()
 
-    def column(index: int) -> Cells:
+    def column(index: int) -> NDArray[Any]:
         cells = _cells(source[keys[index]])
         cells = cells.astype(object) if cells.dtype.names else cells  # such as boxes with named sides
         lengths.add(len(cells) if cells.ndim else -1)
@@ -67,7 +68,7 @@ def read(source: Any, name: str, options: Options) -> Dataset:
     return read_table(names, column, Origin(name), options, normalized=False)
 
 
-def _cells(values: Any) -> Cells:
+def _cells(values: Any) -> NDArray[Any]:
     if not isinstance(values, list | tuple):
         array = as_array(values)
         return array.astype(float) if array.dtype == np.float16 else array  # in which limits overflow
@@ -79,7 +80,7 @@ def _cells(values: Any) -> Cells:
     return np.fromiter(values, object, len(values))
 
 
-def _array_columns(array: Cells, name: str, options: Options) -> list[Any]:
+def _array_columns(array: NDArray[Any], name: str, options: Options) -> list[Any]:
     if array.ndim == 2 and options.columns is not None:
         return list(options.columns)
     usual = ARRAY_COLUMNS.get(array.shape[1]) if array.ndim == 2 else None

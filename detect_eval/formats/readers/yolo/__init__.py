@@ -7,16 +7,13 @@ import numpy as np
 from detect_eval.dataset import TO_XYWH, Dataset, Reading
 from detect_eval.errors import InputError
 from detect_eval.formats.completion import complete
-from detect_eval.formats.files import Files
+from detect_eval.formats.file_sets import YAML_SUFFIXES, Files
 from detect_eval.formats.geometry import FITTING_SHARE, LARGEST_FRACTION, misfits, only_fit
 from detect_eval.formats.numerals import whole_number
 from detect_eval.formats.options import Options
-from detect_eval.formats.options.side_files import YAML_SUFFIXES
 from detect_eval.formats.readers.yolo.project import Project
 from detect_eval.formats.readers.yolo.shapes import split_rows
 from detect_eval.formats.text_rows import TextRows, first_row, read_rows
-
-SUFFIXES = (".txt",)
 
 
 def recognises(files: Files) -> bool:

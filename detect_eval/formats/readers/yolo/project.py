@@ -8,12 +8,13 @@ from typing import Any
 from detect_eval.dataset import Dataset, Images
 from detect_eval.errors import InputError, show
 from detect_eval.formats.cells import named_images
-from detect_eval.formats.files import Files, files_under, read_text, suffix_of
+from detect_eval.formats.file_sets import YAML_SUFFIXES, Files, files_under, suffix_of
+from detect_eval.formats.files import read_text
 from detect_eval.formats.numerals import whole_number
 from detect_eval.formats.options import Options
 from detect_eval.formats.options.classes import with_names
 from detect_eval.formats.options.images import images_in, with_images
-from detect_eval.formats.options.side_files import YAML_SUFFIXES, load_yaml, read_names
+from detect_eval.formats.options.side_files import load_yaml, read_names
 from detect_eval.formats.readers.yolo.shapes import Skeleton
 from detect_eval.ids import without_extension
 

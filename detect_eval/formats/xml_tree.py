@@ -1,0 +1,179 @@
+"""XML files as one table of elements and attributes. It knows no format.
+
+Entities may not be declared, since they can expand without bound or reach for other files.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import numpy as np
+
+from detect_eval.dataset import Rows
+from detect_eval.errors import InputError, show
+from detect_eval.formats.coded import Cells, Coded
+from detect_eval.formats.columns import factorized
+from detect_eval.formats.files import as_utf8
+from detect_eval.formats.spans import Indexes, Spans, coded_in, numbers_in, texts_in
+from detect_eval.kernels.xml_scan import MALFORMED, WELL_FORMED, Scanner, find_spans
+
+T = TypeVar("T")
+
+BYTES_PER_CHECK = 1 << 20  # between which Ctrl-C can act
+ABSENT = -1
+"""In place of a row. It has no children, and its text is empty."""
+
+_ENCODING = rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.-]+)"""
+_USUAL_DECLARATION = rb"""<\?xml version=(["'])1\.0\1(?: encoding=\1[A-Za-z][\w.-]*\1)? ?\?>"""
+
+
+def root_tag(head: str) -> str | None:
+    """The name of a document's first element, from the start of its text."""
+    found = re.search(r"<([A-Za-z_][\w.-]*)", re.sub(r"(?s)<!--.*?(-->|\Z)", "", head))
+    return found[1] if found and head.startswith("<") else None
+
+
+class XmlTree:
+    """Rows stand in the order of the text. A name is as written, and an attribute's starts with @."""
+
+    def __init__(self, documents: Iterable[tuple[str, bytes]]) -> None:
+        """From each file's path and content."""
+        scanner, self.paths = Scanner(), []
+        for path, data in documents:
+            _scan(scanner, data, path)
+            self.paths.append(path)
+        self.vocabulary, name, parent, start, self._text = scanner.finish()
+        self._name: Rows = np.frombuffer(name, np.int32)
+        self._parent: Rows = np.frombuffer(parent, np.int32)
+        self._start: Indexes = np.frombuffer(start, np.int64)
+        self.roots = np.flatnonzero(self._parent < 0)
+
+    def require_root(self, tag: str, format: str) -> None:
+        tags = self.names(self.roots)
+        if (is_other := tags.where(tag.__ne__)).any():
+            at = int(np.argmax(is_other))
+            raise InputError(
+                f"{self.paths[at]} is not {format}: it holds {show(tags.item(at))}, not {show(tag)}. "
+                "Move it, or check the format."
+            )
+
+    def named(self, name: str) -> Indexes:
+        """At any depth."""
+        code = self._code(name)
+        return np.empty(0, np.int64) if code is None else np.flatnonzero(self._name == code)
+
+    def within(self, row: int, name: str) -> Indexes:
+        """At any depth under one row."""
+        if row == ABSENT:
+            return np.empty(0, np.int64)
+        found, is_outside = self.named(name), np.append(self._parent[row + 1 :] < row, True)
+        return found[(found > row) & (found <= row + np.argmax(is_outside))]
+
+    def children(self, rows: Indexes, name: str | None = None) -> tuple[Indexes, Rows]:
+        """Those of that name, or else all elements, and each one's parent as an index into the rows."""
+        found = np.flatnonzero(self._name >= 0) if name is None else self.named(name)
+        index = np.empty(len(self._name) + 1, np.int32)
+        index[parents := self._parent.take(found)] = -1
+        index[rows], index[ABSENT] = np.arange(len(rows)), -1
+        is_child = (owner := index.take(parents)) >= 0
+        return found[is_child], owner[is_child]
+
+    def first(self, rows: Indexes, name: str) -> Indexes:
+        """Each row's first child of that name, or ABSENT."""
+        firsts = np.full(len(rows), ABSENT)
+        if self._code(name) is not None:
+            found, owner = self.children(rows, name)
+            firsts[owner[::-1]] = found[::-1]
+        return firsts
+
+    def inherited(self, rows: Indexes, name: str) -> Indexes:
+        """The same, and for a row without one, its parent's."""
+        firsts = self.first(rows, name)
+        if self._code(name) is not None and (is_lacking := firsts == ABSENT).any():
+            parents, index = factorized(self._parent[rows[is_lacking]].astype(np.int64))
+            firsts[is_lacking] = self.first(parents, name)[index]
+        return firsts
+
+    def firsts(self, rows: Indexes, *names: str) -> Indexes:
+        """For one row after another, its first child of each name."""
+        return np.stack([self.first(rows, name) for name in names], axis=1).ravel()
+
+    def given(self, read: Callable[[Indexes], T], *choices: Indexes) -> T | None:
+        """Reads in each place the first choice that has any text. None if there is none anywhere."""
+        chosen = np.full(len(choices[0]), ABSENT)
+        for rows in reversed(choices):
+            if (rows != ABSENT).any():
+                starts, ends = self._spans_of(rows).T
+                np.copyto(chosen, rows, where=ends > starts)
+        return read(chosen) if (chosen != ABSENT).any() else None
+
+    def names(self, elements: Indexes) -> Coded:
+        return Coded(self.vocabulary, self._name)[elements]
+
+    def texts(self, rows: Indexes) -> Coded:
+        """An attribute's value, or an element's text up to its first child."""
+        return coded_in(self._text, self._spans_of(rows))
+
+    def cells(self, rows: Indexes) -> Cells:
+        """Numbers if all of the texts are plain ones, and else the texts."""
+        numbers = numbers_in(self._text, self._spans_of(rows))
+        return self.texts(rows) if np.isnan(numbers).any() else numbers
+
+    def attributes(self, rows: Indexes, names: Iterable[str]) -> list[dict[str, str]]:
+        """For each row, those of these that it has."""
+        records: list[dict[str, str]] = [{} for _ in rows]
+        for name in names if records else ():
+            found, owner = self.children(rows, f"@{name}")
+            for at, text in zip(owner.tolist(), texts_in(self._text, self._spans_of(found)), strict=True):
+                records[at][name] = text
+        return records
+
+    def _code(self, name: str) -> int | None:
+        if (bare := name.removeprefix("@")) not in self.vocabulary:
+            return None
+        code: int = self.vocabulary.index(bare)
+        return code if bare == name else ~code
+
+    def _spans_of(self, rows: Indexes) -> Spans:
+        spans = np.empty((len(rows), 2), np.int64)
+        find_spans(self._text, self._start, np.ascontiguousarray(rows, np.int64), spans)
+        return spans
+
+
+def _scan(scanner: Scanner, data: bytes, path: str) -> None:
+    data = data.lstrip()
+    declared = re.match(_ENCODING, data) if data.startswith(b"<?xml") else None
+    try:
+        text = as_utf8(data, declared[1].decode() if declared else None)
+    except (ValueError, LookupError) as error:
+        raise _invalid(path, error) from None
+    declaration = re.match(_USUAL_DECLARATION, text) if text.startswith(b"<?xml") else None
+    if (verdict := scanner.scan(text, declaration.end() if declaration else 0)) != WELL_FORMED:
+        _check(text, path)
+    if verdict == MALFORMED:  # expat lets an entity pass that another file's DTD might declare
+        raise _invalid(path, "undefined entity")
+
+
+def _check(text: bytes, path: str) -> None:
+    """expat words a fault, and knows the rules of what is rare."""
+    from xml.parsers import expat
+
+    def refuse_entity(*_: object) -> None:
+        raise InputError(f"{path} declares XML entities, which are not allowed. Remove them.")
+
+    def refuse_default(_element: str, name: str, kind: str, default: str | None, _required: bool) -> None:
+        if default is not None or kind != "CDATA":
+            raise InputError(f"{path}: its DTD gives {show(name)} a default or a type. Remove the DTD.")
+
+    parser = expat.ParserCreate("UTF-8", namespace_separator="}")
+    parser.EntityDeclHandler, parser.AttlistDeclHandler = refuse_entity, refuse_default
+    try:
+        for at in range(0, len(text), BYTES_PER_CHECK):
+            parser.Parse(text[at : at + BYTES_PER_CHECK])
+        parser.Parse(b"", True)
+    except expat.ExpatError as error:
+        raise _invalid(path, error) from None
+
+
+def _invalid(path: str, cause: object) -> InputError:
+    return InputError(f"{path}: not valid XML: {cause}. Correct it, and save it as UTF-8.")
