@@ -312,5 +312,22 @@ target(
     kpt_oks_sigmas=SIGMAS,
 )(partial(in_compat, "keypoints"))
 
+target("mask-pixels", bimask=shapes_of(FOUND, "segm").transpose(1, 2, 0))(compat.mask.encode)
+target("mask-iou", voids_allowed=["dt", "gt", "pyiscrowd"], dt=FOUND, gt=OBJECTS, pyiscrowd=[0, 1, 0, 0, 0])(
+    compat.mask.iou
+)
+target("mask-boxes", pyobj=FOUND, h=HEIGHT, w=WIDTH)(compat.mask.frPyObjects)
+
+
+@target("mask-rings", ring=corners_of(FOUND)[0].ravel(), h=HEIGHT, w=WIDTH)
+def _(ring: Any, h: Any, w: Any) -> Any:
+    return compat.mask.merge(compat.mask.frPyObjects([ring, ring], h, w))
+
+
+@target("mask-runs", size=[HEIGHT, WIDTH], counts=[66, 12, 20, 12, HEIGHT * WIDTH - 110])
+def _(**runs: Any) -> Any:
+    return compat.mask.decode(compat.mask.frPyObjects(runs, HEIGHT, WIDTH))
+
+
 if __name__ == "__main__":
     sys.exit(main(__doc__, TARGETS))

@@ -69,12 +69,14 @@ def rle_case(rng: random.Random, folder: Path) -> None:
     if rng.random() < 0.8:
         counts = (damaged(rng, text_of(runs)) if rng.random() < 0.6 else text_of(runs)).decode("latin-1")
     rle = {"size": size if rng.random() < 0.9 else with_odd_value(rng, size), "counts": counts}
-    if isinstance(counts, str) and rng.random() < 0.9:  # the decoder alone is many times faster
+    if rng.random() < 0.3 and pixels < 2**31:
+        area, pixels = codec_area(rle, size), int(rle["size"][0]) * int(rle["size"][1])
+    elif isinstance(counts, str) and rng.random() < 0.9:  # the decoder alone is many times faster
         area = measured(Origin(""), Masks.of_texts([counts.encode()], [size]))[0].area[0]
     else:
         area = scored_area(rng, folder, rle, size)
     accepted = runs_of(counts.encode()) if isinstance(counts, str) else [float(run) for run in counts]
-    assert min(accepted) >= 0 and sum(accepted) == pixels, f"{rle} was accepted"
+    assert min(accepted, default=0) >= 0 and sum(accepted) == pixels, f"{rle} was accepted"
     assert area == sum(accepted[1::2]), f"{rle} has the area {area}"
 
 
@@ -89,7 +91,7 @@ def polygon_case(rng: random.Random, folder: Path) -> None:
         rings[at] = with_odd_value(rng, rings[at]) if rng.random() < 0.9 else rings[at][: rng.randrange(7)]
     if rng.random() < 0.05:
         rings = with_odd_value(rng, rings)
-    area = scored_area(rng, folder, rings, size)
+    area = codec_area(rings, size) if rng.random() < 0.3 else scored_area(rng, folder, rings, size)
     # pycocotools walks every side pixel by pixel, and takes four numbers for a box.
     if all(type(ring) is list and len(ring) > 5 and all(map(is_near, ring)) for ring in rings):
         expected = codec.area(codec.merge(codec.frPyObjects(rings, *size)))
@@ -98,6 +100,24 @@ def polygon_case(rng: random.Random, folder: Path) -> None:
 
 def is_near(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 2e4
+
+
+def codec_area(shape: Any, size: list[int]) -> float:
+    """The pixels that the shape covers, on which every function of compat.mask must agree."""
+    mask = compat.mask
+    if isinstance(shape, list):
+        shape = mask.merge(mask.frPyObjects(shape, *size))
+    elif isinstance(shape["counts"], list):
+        shape = mask.frPyObjects(shape, *size)
+    area = mask.area(shape)
+    if np.prod(shape["size"], dtype=float) > 1e6:
+        return float(area)
+    pixels = mask.decode(shape)
+    whole = mask.encode(np.ones_like(pixels))
+    assert pixels.sum() == area == mask.area(mask.merge([shape, shape, whole], intersect=True))
+    assert mask.iou([shape], [whole], [0]) == area / max(pixels.size, 1)
+    assert mask.toBbox(shape)[2:].prod() >= area
+    return float(area)
 
 
 def scored_area(rng: random.Random, folder: Path, shape: Any, size: list[int]) -> float:

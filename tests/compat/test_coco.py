@@ -1,4 +1,4 @@
-"""COCO's look-ups, the mask codec, and the way to an Evaluation."""
+"""COCO's look-ups, and the way to an Evaluation."""
 
 import json
 from pathlib import Path
@@ -66,15 +66,6 @@ def test_captions(tmp_path):
     truth = {"images": [{"id": 1}, {"id": 2}], "annotations": [{"id": 1, "image_id": 2, "caption": "a dog"}]}
     paths = saved(tmp_path, truth, [{"image_id": 2, "caption": "a cat"}])
     agree(lambda api: [(coco.getImgIds(), coco.anns) for coco in loaded(api, *paths)])
-
-
-def test_the_mask_codec():
-    pixels = np.asfortranarray(np.random.default_rng(0).integers(0, 2, (6, 5, 2), np.uint8))
-    encoded = compat.mask.encode(pixels)
-    assert np.array_equal(compat.mask.decode(encoded), pixels)
-    assert compat.mask.area(encoded).tolist() == pixels.sum(axis=(0, 1)).tolist()
-    for name in ("encode", "decode", "area", "toBbox", "frPyObjects", "merge", "iou"):
-        assert getattr(compat.mask, name) is getattr(THEIRS.mask, name)
 
 
 @pytest.mark.parametrize("task", TASKS)
