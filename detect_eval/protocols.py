@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from itertools import islice
 from math import inf
 from numbers import Integral, Real
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 from detect_eval.errors import InputError, plural, show
 
@@ -149,10 +148,9 @@ def _valid_cap(value: object) -> int:
 
 
 def _listed(values: object, parameter: str, most: int) -> list[object]:
-    if hasattr(values, "tolist"):  # an array or a tensor, perhaps of no dimension
-        values = values.tolist()
-    is_several = isinstance(values, Iterable) and not isinstance(values, str)
-    listed = list(islice(cast(Iterable[object], values), most + 1)) if is_several else [values]
+    from detect_eval.arrays import as_list
+
+    listed = as_list(values, most + 1)
     if not 1 <= len(listed) <= most:
         raise InputError(
             f"{parameter} must hold from 1 to {most} values, not {'more' if listed else 'none'}."

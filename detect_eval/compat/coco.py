@@ -2,14 +2,16 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sized
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from detect_eval.arrays import as_array, as_list
 from detect_eval.compat import mask as maskUtils
-from detect_eval.compat.result_arrays import ArrayResults
+from detect_eval.compat.result_arrays import ArrayResults, result_dicts
 from detect_eval.compat.results import Annotation, UnknownImageError, complete
 from detect_eval.compat.sources import (
     PlainResults,
@@ -144,7 +146,7 @@ class COCO:
         """
         content = _held(self, resFile)
         if isinstance(content, list):
-            _check_images(self, set(_values(content, "image_id", Origin("the results"))), "the results")
+            _check_images(self, _values(content, "image_id", Origin("the results"), set), "the results")
             key = complete(content, "the results")
         elif isinstance(content.document, Records):
             _check_images(self, content.document.coded_ids("image_id")[0].tolist(), content.name)
@@ -159,7 +161,7 @@ class COCO:
 
     def loadNumpyAnnotations(self, data: Any) -> list[Annotation]:
         """Results from (N, 7) rows of image id, x, y, width, height, score and category id."""
-        return ArrayResults.of(data).dicts()
+        return result_dicts(data)
 
     def annToRLE(self, ann: Annotation) -> Any:
         """An annotation's polygons or run lengths as one compressed mask."""
@@ -195,8 +197,8 @@ def _held(coco: COCO, results: Any) -> StoredFile | PlainResults | ArrayResults 
         return read_results(Path(results))
     if isinstance(results, np.ndarray):
         if not is_overridden(coco, "loadNumpyAnnotations"):
-            array = ArrayResults.of(results)
-            return array if array.fits_columns else array.dicts()
+            rows = as_array(results)
+            return ArrayResults(rows) if ArrayResults.fits(rows) else result_dicts(rows)
         results = coco.loadNumpyAnnotations(results)
     if not isinstance(results, list | tuple):
         raise InputError(f"loadRes takes a path, a list of dicts or an array, not {show(results)}.")
@@ -204,8 +206,8 @@ def _held(coco: COCO, results: Any) -> StoredFile | PlainResults | ArrayResults 
 
 
 def _several(value: Any) -> list[Any]:
-    is_many = isinstance(value, Iterable) and isinstance(value, Sized) and not isinstance(value, str)
-    return list(value) if is_many else [value]
+    """As in pycocotools, a dict such as `imgs` stands for its ids."""
+    return as_list(value.keys() if isinstance(value, dict) else value)
 
 
 def _having(entries: Any, key: str, wanted: list[Any]) -> Any:
@@ -217,9 +219,9 @@ def _stored_ids(coco: COCO, section: str) -> list[Any] | None:
     return source.listed_ids(section) if isinstance(source, StoredFile) else None
 
 
-def _values(entries: Any, key: str, origin: Origin) -> list[Any]:
+def _values(entries: Any, key: str, origin: Origin, collect: Callable[[Any], Any] = tuple) -> Any:
     try:
-        values = [entry[key] for entry in entries]
+        values = collect(map(itemgetter(key), entries))
         hash(tuple(values))  # they become keys
         return values
     except (LookupError, TypeError, ValueError):
@@ -233,6 +235,11 @@ def _values(entries: Any, key: str, origin: Origin) -> list[Any]:
 
 
 def _check_images(truth: COCO, used: Iterable[Any], name: str) -> None:
+    if not is_overridden(truth, "getImgIds"):  # listing them all for every batch would be slow
+        source = untouched_source(truth)
+        listed = source.image_ids if isinstance(source, StoredFile) else truth.imgs
+        if all(id_ in listed for id_ in used):
+            return
     known = truth.getImgIds()
     if strays := set(used).difference(known):
         raise UnknownImageError(
@@ -242,7 +249,7 @@ def _check_images(truth: COCO, used: Iterable[Any], name: str) -> None:
 
 
 def _index(dataset: Mapping[str, Any]) -> dict[str, Any]:
-    def column(section: str, key: str) -> list[Any]:
+    def column(section: str, key: str) -> Any:
         return _values(dataset.get(section, ()), key, Origin("the data set", section))
 
     index = {

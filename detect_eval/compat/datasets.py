@@ -18,6 +18,7 @@ from detect_eval.shapes import Poses
 from detect_eval.structs import struct
 
 _NAMES = {"truth": "cocoGt", "predictions": "cocoDt"}
+_UNUSED = {"truth": ["score"], "predictions": ["iscrowd", "num_keypoints"]}
 
 
 @struct
@@ -30,22 +31,30 @@ class _ById(Origin):
 
 
 def of_dicts(annotations: list[Annotation], role: Role, task: str) -> Dataset:
-    records = records_from_dicts(annotations, {**ANNOTATION, **GEOMETRY[task].layout}, Origin(_NAMES[role]))
-    records = replace(records, origin=_ById(_NAMES[role], ids=records.loose_ids("id")))
-    return of_records(records, GEOMETRY[task].read(records) if annotations else None, role, task)
+    layout = {key: shape for key, shape in ANNOTATION.items() if key not in _UNUSED[role]}
+    records = records_from_dicts(annotations, {**layout, **GEOMETRY[task].layout}, Origin(_NAMES[role]))
+    ids = records.loose_ids("id")
+    records = replace(records, origin=_ById(_NAMES[role], ids=ids))
+    return _dataset(records, GEOMETRY[task].read(records) if annotations else None, ids, role, task, None)
 
 
 def of_records(
     records: Records, shapes: Shapes | None, role: Role, task: str, key: str | None = None
 ) -> Dataset:
     """`key` is for a file of results, which have no ids yet, and take their areas from that key."""
+    ids = np.arange(1, records.count + 1, dtype=np.int32) if key else records.loose_ids("id")
+    return _dataset(records, shapes, ids, role, task, key)
+
+
+def _dataset(
+    records: Records, shapes: Shapes | None, ids: Any, role: Role, task: str, key: str | None
+) -> Dataset:
     image_ids, image = records.coded_ids("image_id")
     class_ids, label = records.coded_ids("category_id")
     if task == "bbox" or key == "bbox" or (task == "keypoints" and role == "truth"):
         boxes = records.numbers("bbox", limit=LARGEST_COORDINATE).view()
     else:
         boxes = np.broadcast_to(np.nan, (records.count, 4))
-    ids: Any = np.arange(1, records.count + 1, dtype=np.int32) if key else records.loose_ids("id")
     area = records.numbers("area", optional=True) if "area" in records else None
     if key == "bbox" and area is None:
         area = boxes[:, 2] * boxes[:, 3]  # negative if one side is

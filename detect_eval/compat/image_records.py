@@ -1,7 +1,10 @@
 """The records of `evalImgs`: one from a given IoU matrix, and many as input for the accumulator."""
 
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from itertools import chain
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +19,8 @@ from detect_eval.metrics.average_precision import RankedVerdicts
 from detect_eval.protocols import COCO, NO_CAP
 
 Record = dict[str, Any]
+
+RECORDS_IN_CACHE = 512  # each is visited several times
 
 MATCH_WITH_ID_0 = 0.25
 """In `dtMatches` and `gtMatches` 0 means no match. This is true as a flag, and 0 again as an integer."""
@@ -116,31 +121,49 @@ def _assign(
     return level, prediction[pair], target[pair]
 
 
-def ranked_verdicts(of_class: Sequence[Sequence[Record]], thresholds: int) -> list[RankedVerdicts]:
-    """One size range's records, class by class, as tables whose thresholds follow one another."""
-    records = [record for own in of_class for record in own]
-    label = np.repeat(np.arange(len(of_class), dtype=np.int32), [len(own) for own in of_class])
-    counts = np.array([len(record["dtScores"]) for record in records], np.intp)
-    scores = np.array([score for record in records for score in record["dtScores"]], float)
+class _Columns(NamedTuple):
+    """Some records, end to end."""
 
-    def joined(key: str) -> Flags:
-        parts = [np.empty((thresholds, 0), bool), *(record[key] for record in records)]
-        try:
-            flags: Flags = np.concatenate(parts, axis=1, dtype=bool, casting="unsafe")
-        except ValueError:
-            flags = parts[0]
-        if flags.shape[1] != len(scores):
+    counts: NDArray[np.intp]
+    """Of each record's predictions."""
+    scores: Floats
+    matched: Flags
+    ignored: Flags
+    objects: int
+
+    @classmethod
+    def of(cls, records: Sequence[Record], thresholds: int) -> "_Columns":
+        listed = [record["dtScores"] for record in records]
+        scores = np.array(list(chain.from_iterable(listed)), float)
+        if np.isnan(scores).any():
+            raise InputError('In evalImgs, "dtScores" holds NaN. Correct or remove those predictions.')
+
+        def joined(key: str) -> Flags:
+            parts = [np.empty((thresholds, 0), bool), *map(itemgetter(key), records)]
+            with suppress(ValueError):
+                flags: Flags = np.concatenate(parts, axis=1, dtype=bool, casting="unsafe")
+                if flags.shape[1] == len(scores):
+                    return flags
             raise InputError(
                 f'In evalImgs, "{key}" must have a row for each of the {thresholds} params.iouThrs and a '
                 'column for each of "dtScores". Run evaluate() again after changing the thresholds.'
             )
-        return flags
 
-    if np.isnan(scores).any():
-        raise InputError('In evalImgs, "dtScores" holds NaN. Correct or remove those predictions.')
-    matched, judged = joined("dtMatches"), ~joined("dtIgnore")
-    flags = [np.concatenate([[], *(record["gtIgnore"] for record in own)]) for own in of_class]
-    objects = np.array([np.count_nonzero(own == 0) for own in flags], np.int64).reshape(-1, 1)
+        left_out = np.concatenate([[], *filter(len, map(itemgetter("gtIgnore"), records))])
+        counts, objects = np.array(list(map(len, listed)), np.intp), int(np.count_nonzero(left_out == 0))
+        return cls(counts, scores, joined("dtMatches"), joined("dtIgnore"), objects)
+
+
+def ranked_verdicts(of_class: Sequence[Sequence[Record]], thresholds: int) -> list[RankedVerdicts]:
+    """One size range's records, class by class, as tables whose thresholds follow one another."""
+    blocks, objects = [_Columns.of([], thresholds)], np.zeros((len(of_class), 1), np.int64)
+    for at, own in enumerate(of_class):
+        for first in range(0, len(own), RECORDS_IN_CACHE):
+            blocks.append(_Columns.of(own[first : first + RECORDS_IN_CACHE], thresholds))
+            objects[at] += blocks[-1].objects
+    counts, scores, matched, ignored = map(np.hstack, list(zip(*blocks, strict=True))[:-1])
+    label = np.repeat(np.arange(len(of_class), dtype=np.int32), [len(own) for own in of_class])
+    judged = ~ignored
     rank = (np.arange(len(scores)) - np.repeat(counts.cumsum() - counts, counts)).astype(np.int32)
     by_class = group_rows(np.repeat(label, counts), len(of_class)).sort(scores, descending=True)
     tables = []

@@ -15,6 +15,7 @@ from detect_eval.compat.selection import described, select
 from detect_eval.dataset import Dataset, Rows
 from detect_eval.errors import InputError
 from detect_eval.evaluation import Evaluation
+from detect_eval.kernels.record_dicts import cut
 from detect_eval.matching import SIZES_PER_TABLE, THRESHOLDS_PER_TABLE, Matcher, Matches
 from detect_eval.protocols import COCO, NO_CAP, SizeRange
 from detect_eval.sharing import cached_property
@@ -124,34 +125,21 @@ class Run:
         images, categories, ranges = params.imgIds, class_axis(params), params.areaRng
         # Predictions past the cap count here: a cap of 0 leaves records without any.
         cells = distinct(np.concatenate([objects.cell, _cell_of(self.predictions)]))
-        labels, places = (part.tolist() for part in np.divmod(cells, max(len(images), 1)))
-        layout = list(zip(labels, places, objects.spans(cells), predictions.spans(cells), strict=True))
-        ids, scores = (
-            _ids(self.predictions)[predictions.rows].tolist(),
-            self.predictions.scores[predictions.rows].tolist(),
-        )
+        labels, places = np.divmod(cells, max(len(images), 1))
+        keys = [images[at] for at in places.tolist()], [categories[at] for at in labels.tolist()]
+        layout = list(zip(*keys, objects.spans(cells), predictions.spans(cells), strict=True))
+        listed = [
+            column[predictions.rows].tolist() for column in (_ids(self.predictions), self.predictions.scores)
+        ]
 
-        records: list[Record | None] = [None] * (len(categories) * len(ranges) * len(images))
+        records = np.full((len(categories), len(ranges), len(images)), None)
         for size, bounds in enumerate(ranges):
-            object_ids, object_ignored, object_matches, matches, ignored = self._size_range(size)
-            for label, image, theirs, ours in layout:
-                records[(label * len(ranges) + size) * len(images) + image] = {
-                    "image_id": images[image],
-                    "category_id": categories[label],
-                    "aRng": bounds,
-                    "maxDet": params.maxDets[-1],
-                    "dtIds": ids[ours],
-                    "gtIds": object_ids[theirs],
-                    "dtMatches": matches[:, ours],
-                    "gtMatches": object_matches[:, theirs],
-                    "dtScores": scores[ours],
-                    "gtIgnore": object_ignored[theirs],
-                    "dtIgnore": ignored[:, ours],
-                }
-        return records
+            theirs, ours = self._size_range(size)
+            records[labels, size, places] = cut(layout, bounds, params.maxDets[-1], theirs, (*listed, *ours))
+        return list(records.flat)
 
     def _size_range(self, size: int) -> tuple[Any, ...]:
-        """The records' columns for all cells, end to end. In a cell, ignored objects come last."""
+        """The columns of the objects and of the predictions. In a cell, ignored objects come last."""
         truth, (objects, predictions) = self.truth, self._cells
         across, size = divmod(size, SIZES_PER_TABLE)
         tables = self.tables[across]
@@ -172,7 +160,7 @@ class Run:
             matches[own[level], place[prediction]] = object_values[target]
             object_matches[own[level], object_place[target]] = values[prediction]
         object_ids = _ids(truth)[objects.rows].tolist()
-        return object_ids, left_out[objects.rows].astype(int), object_matches, matches, ignored
+        return (object_ids, object_matches, left_out[objects.rows].astype(int)), (matches, ignored)
 
 
 def _cell_of(dataset: Dataset) -> NDArray[np.int64]:

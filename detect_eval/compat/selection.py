@@ -8,6 +8,7 @@ import numpy as np
 
 from detect_eval.compat.coco import COCO, is_overridden, untouched_source
 from detect_eval.compat.datasets import of_dicts, of_records, prepared
+from detect_eval.compat.image_index import ImageIndex
 from detect_eval.compat.params import Params, class_axis
 from detect_eval.compat.results import Annotation
 from detect_eval.compat.sources import Results, StoredFile
@@ -107,8 +108,14 @@ def _read(coco: Any, role: Role, params: Params) -> Dataset:
     try:
         if isinstance(content, list):
             return of_dicts(content, role, task)
+        indexes = content.indexes if isinstance(content, StoredFile) else None
+        if indexes and (role, task) in indexes:
+            return indexes[role, task].of_images(_plain(params.imgIds))
         if content and (geometry := content.geometry(task)):
-            return of_records(*geometry, role, task, content.measured_key)
+            dataset = of_records(*geometry, role, task, content.measured_key)
+            if indexes is not None and 2 * len(params.imgIds) < len(dataset.images):
+                indexes[role, task] = ImageIndex(dataset)
+            return dataset
     except InputError as error:
         fault = error  # perhaps of an annotation that is not selected, or of a key that the dicts gain
     dicts = selected_dicts(coco, params)

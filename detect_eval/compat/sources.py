@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from detect_eval.compat.file_text import first_record, hold
+from detect_eval.compat.image_index import ImageIndex
 from detect_eval.compat.result_arrays import ArrayResults
 from detect_eval.compat.results import Annotation, add_box_outlines, complete, measured_key
 from detect_eval.dataset import Shapes
@@ -46,6 +47,8 @@ class StoredFile:
         self.document = read_document(source, layout, _SECTIONS, keep_whole=("images", "categories"))
         self._shapes: dict[str, Shapes | None] = {}
         self._listed: dict[str, dict[Any, Any]] = {}
+        self.indexes: dict[tuple[str, str], ImageIndex] = {}
+        """By role and task, once only some of the images have been evaluated."""
 
     def __deepcopy__(self, memo: object) -> "StoredFile":
         return self  # its content never changes
@@ -81,6 +84,10 @@ class StoredFile:
         records = self.section(key)
         ids = None if records is None else records.loose_ids("id")
         return None if ids is None or None in (listed := ids.tolist()) else listed
+
+    @cached_property
+    def image_ids(self) -> frozenset[Any]:
+        return frozenset(self.listed_ids("images") or ())
 
     def listed(self, key: str) -> Mapping[Any, Mapping[str, Any]]:
         """The images or categories by id."""

@@ -1,6 +1,7 @@
 """What training frameworks do with pycocotools' classes, each run on both libraries."""
 
 import copy
+import gc
 import pickle
 from collections import defaultdict
 from multiprocessing import get_context
@@ -23,6 +24,7 @@ from compat_support import (
 from support import truth_of
 
 from detect_eval import InputError, compat
+from detect_eval.compat import selection
 
 # pytest.warns raises pycocotools' warning again from another module, so it is known by its text.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:__array__ implementation")
@@ -86,6 +88,29 @@ def test_torchvision_and_detr_gather_batches_from_ranks(task, score_batch, tmp_p
         return report(run), run.stats.tolist(), pickle.loads(pickle.dumps(run.eval))["params"].imgIds
 
     assert_same(agree(use)[0], finish(evaluator(THEIRS, truth, results, task)))
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_batches_read_the_truth_s_columns_once_and_give_plain_records(task, tmp_path, monkeypatch):
+    truth, results = scene(task)
+    path, _ = saved(tmp_path, truth, results)
+    images = sorted({result["image_id"] for result in results})
+    of_records, readings = selection.of_records, []
+    monkeypatch.setattr(selection, "of_records", lambda *given: readings.append(1) or of_records(*given))
+
+    def batches(api):
+        run, records = api.COCOeval(api.COCO(str(path)), iouType=task), []
+        for batch in ([images[0]], images[3:0:-1], [images[2], 10**6], images):
+            found = [copy.deepcopy(result) for result in results if result["image_id"] in batch]
+            run.params.imgIds, run.cocoDt = batch, run.cocoGt.loadRes(found)
+            run.evaluate()
+            records += run.evalImgs
+        assert {type(record) for record in records} == {dict, type(None)}
+        assert api is THEIRS or not any(map(gc.is_tracked, records))
+        return records
+
+    agree(batches)
+    assert len(readings) == 1
 
 
 def test_older_torchvision_builds_results_and_their_index_itself():
