@@ -50,7 +50,17 @@ RULES = (
             else "a class is scored only in the images that were checked for it"
         ),
     ),
-    Rule("empty boxes", ("drop_empty",), lambda rules: "left out" if rules.drop_empty else "scored"),
+    Rule(
+        "empty boxes",
+        ("drop_empty", "drop_empty_objects"),
+        lambda rules: (
+            "left out"
+            if rules.drop_empty_objects
+            else "left out if predicted"
+            if rules.drop_empty
+            else "scored"
+        ),
+    ),
     Rule("the cap", ("max_dets", "cap_scope"), lambda rules: rules.cap_text),
     Rule(
         "the matching rule",

@@ -82,7 +82,8 @@ class Protocol:
     verified_labels: Literal["unused", "optional", "required"] = "unused"
     """Whether a class is scored only in the images that were checked for it."""
     drop_empty: bool = False
-    """Whether objects and predictions without area are left out."""
+    """Whether predictions without area are left out."""
+    drop_empty_objects: bool = False
 
     sizes: tuple[SizeRange, ...] = COCO_SIZES
     """The first range is the one behind the headline metrics, the counts and the curves."""
@@ -184,6 +185,7 @@ LVIS = Protocol(
     ignore_flags=True,
     verified_labels="required",
     drop_empty=True,
+    drop_empty_objects=True,
     frequency_groups=True,
 )
 LVIS_FIXED = replace(LVIS, name="lvis-fixed", max_dets=(10_000,), cap_scope="class")

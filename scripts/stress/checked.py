@@ -1,4 +1,4 @@
-"""Runs Python on kernels with bounds checks and AddressSanitizer. Needs gcc, and Cython in this environment.
+"""Runs Python on kernels with bounds checks and AddressSanitizer. Needs gcc and the `packaging` extra.
 
     python scripts/stress/checked.py scripts/stress/fuzz_parsers.py json --seconds 600
     python scripts/stress/checked.py -m pytest --capture=sys tests/stress

@@ -5,6 +5,7 @@ import json
 import struct
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,8 +14,12 @@ import numpy as np
 from fuzz_masks import text_of
 
 import detect_eval as de
+from detect_eval.dataset import Images
+from detect_eval.streaming.sharded import ShardedEvaluation
+from detect_eval.streaming.shards import match_shard
 
 Job = Callable[[], object]
+USUAL_GIB = 6
 
 
 class Case(NamedTuple):
@@ -25,14 +30,18 @@ class Case(NamedTuple):
     wording: str
     """What the refusal must say."""
     is_slow: bool
+    gib: int
+    """The cap on memory."""
 
 
 CASES: dict[str, Case] = {}
 
 
-def limit(below: Any, past: Any = None, wording: str = "", slow: bool = False) -> Callable[[Any], Any]:
+def limit(
+    below: Any, past: Any = None, wording: str = "", slow: bool = False, gib: int = USUAL_GIB
+) -> Callable[[Any], Any]:
     def register(prepare: Any) -> Any:
-        CASES[prepare.__name__.replace("_", "-")] = Case(prepare, below, past, wording, slow)
+        CASES[prepare.__name__.replace("_", "-")] = Case(prepare, below, past, wording, slow, gib)
         return prepare
 
     return register
@@ -99,6 +108,17 @@ def xml_entities(count: int, folder: Path) -> Job:
 def unpacked_bytes(size: int, folder: Path) -> Job:
     text = json.dumps(scene()[1]).encode().ljust(size)
     return partial(de.read, written(folder / "a.json.gz", gzip.compress(text)))
+
+
+@limit(8 << 30, (8 << 30) + 1, "8 GiB", gib=11)
+def most_unpacked_bytes(size: int, folder: Path) -> Job:
+    """Pieces of 1 MiB, each one record, that shrink about 100 times."""
+    record = scene({"note": np.random.default_rng(0).bytes(8000).hex()})[1][0]
+    piece = (json.dumps(record) + ",").encode().ljust(1 << 20)
+    pieces = size // len(piece) - 1
+    last = f"{json.dumps(record)}]".encode().ljust(size - 1 - pieces * len(piece))
+    packed = gzip.compress(b"[") + gzip.compress(piece) * pieces + gzip.compress(last)
+    return partial(de.read, written(folder / "a.json.gz", packed))
 
 
 @limit(1e100, 1.01e100, "1e+100")
@@ -201,6 +221,21 @@ def mask_coordinate(value: float, folder: Path) -> Job:
     return partial(de.evaluate, *scene({"segmentation": [[-value, 0, value, 0, 0, value]]}), task="segm")
 
 
+@limit(1e50, 1.01e50, "1e+50")
+def polygon_coordinate(value: float, folder: Path) -> Job:
+    """A diamond goes to the kernel, and a dart to shapely. The dart covers a quarter of the diamond."""
+    diamond, dart = ([-value, 0, 0, value, value, 0, 0, y] for y in (-value, value / 2))
+
+    def job() -> None:
+        truth, _ = scene({"poly": diamond}, {"poly": diamond, "category_id": 2})
+        _, found = scene({"poly": diamond}, {"poly": dart, "category_id": 2})
+        scored = de.evaluate(truth, found, protocol="dota", iou=0.2)
+        np.testing.assert_allclose(scored.matches(0.2)["iou"], [1, 0.25])
+        scored.errors(0.2), scored.roc_curve(level="area")
+
+    return job
+
+
 @limit(19_900_000, 20_100_000, "20,000,000", slow=True)
 def outline_crossings(crossings: int, folder: Path) -> Job:
     zigzag = [value for at in range(crossings // 10_000) for value in (at % 2 * 10_000, at * 4)]
@@ -266,6 +301,18 @@ def large_shapes_picture(objects: int, folder: Path) -> Job:
 def iou_boxes(count: int, folder: Path) -> Job:
     boxes = np.random.default_rng(0).random((count, 4))
     return partial(de.iou, boxes, boxes, "xywh")
+
+
+@limit(100_000_000, 2**31, "2,147,483,647", gib=11)
+def sharded_predictions(count: int, folder: Path) -> Job:
+    """The merge alone, of one matched shard under many ids. Just below the limit it would need 140 GB."""
+    images, rng = 2**13, np.random.default_rng(0)
+    rows = np.tile([0.0, 10, 10, 20, 20, 0, 1], (128 * images, 1))
+    rows[:, 0], rows[:, 5] = np.arange(len(rows)) % images, rng.random(len(rows))
+    shard = match_shard((scene(images=images)[0], rows), 0, {})
+    ids = shard.images.ids
+    shards = [replace(shard, images=Images(ids + at * images)) for at in range(count // len(rows))]
+    return lambda: ShardedEvaluation(shards).metrics
 
 
 # Options

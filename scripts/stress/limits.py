@@ -2,8 +2,8 @@
 
     python scripts/stress/limits.py [NAME...] [--quick]
 
-Below a limit the input must be scored, and past it refused. It also prints the longest step that Ctrl-C
-would have to wait for. Linux only.
+Below a limit the input must be scored, and past it refused. Without --quick, it also fails where Ctrl-C
+would have to wait for over a second of CPU time. Linux only.
 """
 
 import argparse
@@ -18,15 +18,15 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from limit_cases import CASES, Case
+from limit_cases import CASES, USUAL_GIB, Case
 
 import detect_eval as de
 
-MOST_BYTES, MOST_SECONDS, MOST_SECONDS_TO_REFUSE = 6 << 30, 120, 10
+MOST_SECONDS, MOST_SECONDS_TO_REFUSE, LONGEST_STEP = 120, 10, 1
 ROW = "{outcome:>9}{seconds:>7.1f}{peak:>6}  {step}"
 
 
-def attempt(case: Case, value: Any, folder: Path, seconds: int) -> dict[str, Any]:
+def attempt(case: Case, value: Any, folder: Path, seconds: int, patience: float) -> dict[str, Any]:
     """Runs in the capped process. Making the input does not count."""
     de.set_threads(1)
     job = case.prepare(value, folder)
@@ -39,7 +39,7 @@ def attempt(case: Case, value: Any, folder: Path, seconds: int) -> dict[str, Any
             longest, place = step, f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}"
         latest += step
 
-    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+    resource.setrlimit(resource.RLIMIT_DATA, (case.gib << 30,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (int(start) + seconds,) * 2)
     signal.signal(signal.SIGPROF, note_step)  # like Ctrl-C, it is handled only between steps
     signal.setitimer(signal.ITIMER_PROF, 0.01, 0.01)
@@ -52,16 +52,18 @@ def attempt(case: Case, value: Any, folder: Path, seconds: int) -> dict[str, Any
         outcome, message = "failed", traceback.format_exc(-2)
     signal.setitimer(signal.ITIMER_PROF, 0)
     step = f"{longest:.1f}" + f" {place}" * (longest > 0.5)
+    if longest > patience:
+        outcome, message = "slow", f"Ctrl-C would wait at {place}."
     return {"outcome": outcome, "message": message, "seconds": time.process_time() - start, "step": step}
 
 
-def capped(case: Case, value: Any, seconds: int) -> tuple[dict[str, Any], int]:
+def capped(case: Case, value: Any, seconds: int, patience: float) -> tuple[dict[str, Any], int]:
     """What happened, and the peak of memory in MiB."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, ".report")
         if not (child := os.fork()):
             try:
-                report.write_text(json.dumps(attempt(case, value, Path(folder), seconds)))
+                report.write_text(json.dumps(attempt(case, value, Path(folder), seconds, patience)))
             except Exception:
                 traceback.print_exc()
             os._exit(0)
@@ -80,11 +82,13 @@ def main() -> int:
     print(f"{'limit':<22}{'value':>20}{'outcome':>9}{'CPU s':>7}{'MiB':>6}  longest step, s", flush=True)
     for name in arguments.names or CASES:
         case = CASES[name]
+        if arguments.quick and case.gib > USUAL_GIB:
+            continue
         trials = [] if case.below is None or (case.is_slow and arguments.quick) else [(case.below, "scored")]
         for value, wanted in trials + [(case.past, "refused")] * (case.past is not None):
-            found, peak = capped(
-                case, value, arguments.seconds if wanted == "scored" else MOST_SECONDS_TO_REFUSE
-            )
+            is_long = wanted == "scored" or case.gib > USUAL_GIB
+            seconds = arguments.seconds if is_long else MOST_SECONDS_TO_REFUSE
+            found, peak = capped(case, value, seconds, seconds if arguments.quick else LONGEST_STEP)
             print(f"{name:<22}{value:>20}" + ROW.format(peak=peak, **found))
             if found["outcome"] != wanted or (wanted == "refused" and case.wording not in found["message"]):
                 failures += 1
