@@ -120,7 +120,9 @@ class _Columns:
 
     def _taken(self, rows: Indexer) -> dict[str, Any]:
         columns = {entry.name: getattr(self, entry.name) for entry in fields(self)}  # type: ignore[arg-type]
-        return {name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)}
+        places = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
+        arrays = {name: column for name, column in columns.items() if isinstance(column, np.ndarray)}
+        return {name: column.take(places, axis=0) for name, column in arrays.items()}
 
 
 @struct

@@ -8,7 +8,7 @@ from detect_eval.comparison.results import Difference, p_text
 from detect_eval.comparison.sheets import Cell, Sheet
 from detect_eval.comparison.weighted import LOWER_IS_BETTER
 from detect_eval.errors import plural
-from detect_eval.metrics.operating_points import score_text
+from detect_eval.metrics.operating_points import score_text, threshold_text
 
 if TYPE_CHECKING:
     from detect_eval.comparison.paired import Comparison
@@ -105,7 +105,7 @@ class _Layout:
             f"the score threshold with each model's best {of.headings['f_score']}, chosen on this same data "
             f"({'; '.join(map(self._thresholds, of.names))})"
             if of.score is None
-            else f"score {score_text(of.score)} or more"
+            else threshold_text(of.score)
         )
         sentences = f"{subject}.", of.rules_text(of.data), of.rates_text(metrics, threshold), *more
         return " ".join(filter(None, sentences))

@@ -17,7 +17,7 @@ from detect_eval.dataset import Floats, Id
 from detect_eval.errors import InputError, choose, plural, show, show_some
 from detect_eval.evaluation import Evaluation
 from detect_eval.formats import Source
-from detect_eval.metrics.operating_points import score_text
+from detect_eval.metrics.operating_points import score_text, threshold_text
 from detect_eval.table import Table
 
 Split: TypeAlias = Evaluation | tuple[Source, Source]
@@ -81,7 +81,7 @@ class Gap(Results):
         self.score_is_best, score = best is not None, score if best is None else best
         self.score = -np.inf if score is None else score
         sides = [result.predictions for result in results.values()] if self.score_is_best else []
-        self._score_text = score_text(self.score, *sides)
+        self._threshold_text = threshold_text(self.score, *sides)
         self.units = {name: Units.of(result.truth.images, groups) for name, result in results.items()}
         self.data = {name: data_text(results[name], units) for name, units in self.units.items()}
         models = {name: Model([result], iou, self.score, beta) for name, result in results.items()}
@@ -135,7 +135,9 @@ class Gap(Results):
         table = self.long_table(
             {"split": list(self._intervals)}, dict(zip(Interval.__match_args__, values, strict=True))
         )
-        return with_threshold(table, f"best on {self.names[0]}" if self.score_is_best else self._score_text)
+        return with_threshold(
+            table, f"best on {self.names[0]}" if self.score_is_best else score_text(self.score)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         splits = [
@@ -184,9 +186,7 @@ class Gap(Results):
         sentences = (
             f"{subject} on two splits.",
             self.rules_text(" and ".join(f"{name} has {data}" for name, data in self.data.items())),
-            self.rates_text(
-                metrics, "any score" if self.score == -np.inf else f"score {self._score_text} or more{origin}"
-            ),
+            self.rates_text(metrics, self._threshold_text + origin),
             f"The gap is {first} minus {second}; * marks an interval that leaves out 0, with no correction "
             "for the number of rows.",
         )

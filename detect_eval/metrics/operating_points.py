@@ -115,3 +115,10 @@ def score_text(threshold: float, *predictions: Dataset) -> str:
     """A threshold as it must be typed to give the same counts. Given its predictions, it may be shorter."""
     value = shortest_equivalent(threshold, *predictions) if predictions else float(threshold)
     return str(value).removesuffix(".0")
+
+
+def threshold_text(threshold: float | None, *predictions: Dataset) -> str:
+    """Which predictions a threshold keeps, in words."""
+    if threshold is None or threshold == -inf:
+        return "any score"
+    return f"score {score_text(threshold, *predictions)} or more"

@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.arrays import as_list
+from detect_eval.cases import distinct
 from detect_eval.dataset import Dataset, Id, Images
 from detect_eval.errors import InputError, plural, show, show_some
 from detect_eval.grouping import group_rows
-from detect_eval.ids import as_id
+from detect_eval.ids import as_id, recoded
 from detect_eval.lookup import find_images
 from detect_eval.protocols import Protocol, SizeRange
+from detect_eval.shapes import places_in
 from detect_eval.structs import struct
 
 
@@ -64,11 +66,13 @@ class Slicer:
     def keep(self, chosen: NDArray[np.intp]) -> tuple[Dataset, Dataset]:
         """`chosen` holds ascending image indexes. Boxes keep their order, and with it their ties."""
         images, parts = self.sides[0][0].images[chosen], []
+        new_index = np.empty(len(self.sides[0][0].images), np.int32)
+        new_index[chosen] = np.arange(len(chosen))
         for side, by_image in self.sides:
-            firsts, sizes = by_image.starts[chosen], by_image.starts[chosen + 1] - by_image.starts[chosen]
-            places = np.arange(sizes.sum()) + (firsts + sizes - sizes.cumsum()).repeat(sizes)
+            firsts = by_image.starts[chosen]
+            places = places_in(firsts, by_image.starts[chosen + 1] - firsts)
             part = side[np.sort(by_image.rows.take(places))]
-            parts.append(replace(part, images=images, image=chosen.searchsorted(part.image).astype(np.int32)))
+            parts.append(replace(part, images=images, image=recoded(part.image, new_index)))
         return parts[0], parts[1]
 
 
@@ -78,7 +82,7 @@ def select(
     """The indexes of the images that meet every condition, and the Subset that says so."""
     chosen = np.arange(len(known))
     if images is not None:
-        chosen = np.unique(find_images(known, as_list(images)))
+        chosen = distinct(find_images(known, as_list(images)))
         subset = subset.given(f"a list of {plural(len(chosen), 'image')}")
     if not isinstance(where, Mapping | None):
         raise InputError(f'where must be a dict, such as {{"lighting": "dusk"}}, not {show(where)}.')
@@ -107,9 +111,9 @@ def group_images(images: Images, attribute: str) -> dict[Any, NDArray[np.intp]]:
         for value in as_list(record.get(attribute)) or [None]:
             text = value_text(value)
             groups.setdefault(text, (value if isinstance(value, Hashable) else text, []))[1].append(index)
-    by_value = {value: np.unique(rows) for value, rows in groups.values()}
+    by_value = {value: distinct(np.array(rows)) for value, rows in groups.values()}
     if len(by_value) < len(groups):  # true and 1 are one key to Python
-        return {text: np.unique(rows) for text, (_, rows) in groups.items()}
+        return {text: distinct(np.array(rows)) for text, (_, rows) in groups.items()}
     return by_value
 
 

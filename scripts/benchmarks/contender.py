@@ -1,5 +1,6 @@
 """Runs one job in this process: contender.py GROUP CASE CONTENDER [again]. Its figures go to a file."""
 
+import gc
 import json
 import sys
 import time
@@ -13,6 +14,7 @@ group, name, contender, *again = sys.argv[1:]
 if again:
     case.contenders[contender]()()
 job = case.contenders[contender]()
+gc.collect()  # or a collection of what the set-up left falls into some jobs by chance
 start, cpu = time.perf_counter(), time.process_time()
 answer = job()
 figures = {"job": time.perf_counter() - start, "cpu": time.process_time() - cpu}
