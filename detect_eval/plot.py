@@ -11,7 +11,7 @@ from detect_eval.visual.figures.comparison import bands, forest
 from detect_eval.visual.figures.mistakes import confusion, errors, reliability
 from detect_eval.visual.figures.precision_recall import f_score, pr, pr_per_class
 from detect_eval.visual.figures.roc import froc, miss_rate, roc
-from detect_eval.visual.figures.style import save
+from detect_eval.visual.figures.saving import save
 
 __all__ = [
     "ap_per_class",

@@ -1,28 +1,26 @@
 import sys
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
-
-import numpy as np
 
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.models import named_models
 from detect_eval.cli.options import AsJson, Predictions, Score, Truth
+from detect_eval.cli.questions import Thresholds
 from detect_eval.cli.signatures import Argument, Option
 from detect_eval.cli.terminal import print_error, print_json, print_table
-from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, plural, show, show_some
-from detect_eval.evaluation import Evaluation
-from detect_eval.metrics.error_types import ERROR_TYPES
-from detect_eval.metrics.operating_points import score_text
 from detect_eval.output import printable
 
 if TYPE_CHECKING:
+    from detect_eval import Dataset, Evaluation
     from detect_eval.visual.overlay.batch import Written
     from detect_eval.visual.overlay.scene import Scenes
 
 SOME_IMAGES_FAILED = 1
 MOST_LISTED = 20
+ERRORS = "localization, classification, both, duplicate, background, missed"
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,7 @@ class Wanted:
         str | None,
         Option(
             metavar="TYPE",
-            help=f"Only images with this error: {', '.join(ERROR_TYPES)}, "
-            "or unlabelled (likely label mistakes).",
+            help=f"Only images with this error: {ERRORS}, or unlabelled (likely label mistakes).",
         ),
     ] = None
     cell: Annotated[
@@ -115,7 +112,8 @@ def run(
             }
         )
     else:
-        _print_text(written, models, out, notices, is_listed=sheets or wanted.worst is not None)
+        headings = [_heading(name, results[name], scenes) for name, scenes in models.items()]
+        _print_text(written, headings + notices, out, is_listed=sheets or wanted.worst is not None)
     for problem in written.problems:
         print_error(problem)
     if written.problems:
@@ -123,14 +121,16 @@ def run(
         sys.exit(SOME_IMAGES_FAILED)
 
 
-def _evaluated(inputs: Inputs, truth: str, models: dict[str, str]) -> tuple[dict[str, Evaluation], list[str]]:
+def _evaluated(inputs: Inputs, truth: str, models: dict[str, str]) -> tuple[dict[str, "Evaluation"], list[str]]:
     """Text formats take their sizes from the folder, and one bad image there must not stop the others.
 
     Returns the results, and a line for each image that they had to leave out.
     """
+    import numpy as np
+
     from detect_eval.formats.options.images import with_only
 
-    def results(objects: Dataset) -> dict[str, Evaluation]:
+    def results(objects: "Dataset") -> dict[str, "Evaluation"]:
         return {name: inputs.evaluate(objects, path) for name, path in models.items()}
 
     try:
@@ -151,19 +151,19 @@ def _settings(scenes: "Scenes") -> dict[str, Any]:
     return rules | {"iou": scenes.iou, "score": scenes.score, "score_is_best_f1": scenes.is_best}
 
 
+def _heading(name: str, result: "Evaluation", scenes: "Scenes") -> str:
+    thresholds = Thresholds(scenes.iou, None if scenes.score == -inf else scenes.score, scenes.is_best)
+    return f"{name}: {scenes.settings[0]} protocol, {thresholds.text(result)}."
+
+
 def _print_text(
-    written: "Written", models: dict[str, "Scenes"], out: Path, notices: list[str], is_listed: bool
+    written: "Written", lines: list[str], out: Path, is_listed: bool
 ) -> None:
     if is_listed and written.pictures:
         print_table(list(written.pictures[0]), (list(row.values()) for row in written.pictures[:MOST_LISTED]))
         print("..." if len(written.pictures) > MOST_LISTED else "")
-    for name, scenes in models.items():
-        score = score_text(scenes.score, scenes.predictions) if scenes.is_best else score_text(scenes.score)
-        threshold = "any score" if scenes.score == -np.inf else f"score {score} or more"
-        origin = " (the best F1 on this data)" if scenes.is_best else ""
-        print(printable(f"{name}: {scenes.settings[0]} protocol, {scenes.settings[1]}, {threshold}{origin}."))
-    for notice in notices:
-        print(printable(notice))
+    for line in lines:
+        print(printable(line))
     if written.pictures or written.problems:
         print(printable(f"Wrote {plural(len(written.pictures), 'picture')} to {out}"))
     else:

@@ -43,7 +43,7 @@ def run(
     from matplotlib import pyplot
 
     from detect_eval.visual.figures.catalog import KINDS
-    from detect_eval.visual.figures.style import FILE_TYPES, save
+    from detect_eval.visual.figures.saving import FILE_TYPES, save
 
     kinds = KINDS if figures is None else {name: choose(KINDS, name, "--figures") for name in _words(figures)}
     for extension in (extensions := _words(file_type)):

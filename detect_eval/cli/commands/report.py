@@ -9,7 +9,6 @@ from detect_eval.cli.overwriting import refuse_overwriting
 from detect_eval.cli.signatures import Option
 from detect_eval.cli.terminal import print_error
 from detect_eval.output import printable
-from detect_eval.visual.report import IOU_CHOICES, MOST_IOU_CHOICES, report, valid_path
 
 SOME_IMAGES_FAILED = 1
 
@@ -25,6 +24,8 @@ def run(
     title: Annotated[str, Option(help="The page's heading.")] = "Detection report",
 ) -> None:
     """Write one HTML file with the numbers, the curves and the pictures behind them."""
+    from detect_eval.visual.report import IOU_CHOICES, MOST_IOU_CHOICES, report, valid_path
+
     paths = named_models(predictions)
     refuse_overwriting(valid_path(out), inputs, [truth, *paths.values()])
     ground = inputs.read_truth(truth)

@@ -1,12 +1,9 @@
-"""The look that all figures share, and how they are saved. The caller's matplotlib settings never change."""
+"""The look that all figures share. The caller's matplotlib settings never change."""
 
-import io
-import os
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, cast
 
 import matplotlib
@@ -16,15 +13,13 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import LayoutEngine
 from matplotlib.transforms import ScaledTranslation
 
-from detect_eval.errors import InputError, choose, show
-from detect_eval.output import replacing
+from detect_eval.errors import InputError, show
 from detect_eval.sharing import settings_lock
 from detect_eval.visual.common.palette import INK, MODELS, PAPER
 from detect_eval.visual.figures.text import as_text, shortened
 
 COLUMN = 3.4
 """The width of one column of a two-column paper, in inches."""
-PNG_DPI = 300
 MOST_INSIDE_LEGEND = 5
 
 DASHES = ("-", (0, (4, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (1, 1)), (0, (2.2, 1)))
@@ -41,6 +36,7 @@ STYLE: dict[Any, Any] = {
     "axes.linewidth": 0.6,
     "axes.edgecolor": MUTED,
     "axes.labelcolor": INK,
+    "axes.titley": 1,  # or each layout would measure all tick labels once more
     "axes.spines.top": False,
     "axes.spines.right": False,
     "grid.color": GRID,
@@ -49,9 +45,6 @@ STYLE: dict[Any, Any] = {
     "lines.markersize": 4,
     "text.color": INK,
 }
-# Publishers refuse Type 3 fonts. Without dates and random ids, the same figure gives the same bytes.
-_SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "svg.hashsalt": "detect_eval"}
-FILE_TYPES: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
 def look(index: int) -> dict[str, Any]:
@@ -148,12 +141,3 @@ def entry(name: str, measure: str) -> str:
     return f"{shortened(name, 32)} ({measure})" if name else measure
 
 
-def save(figure: Axes | Figure, path: str | os.PathLike[str]) -> None:
-    """Write a figure as PDF (with TrueType fonts), SVG or 300 dpi PNG, by the path's extension."""
-    file_type = Path(path).suffix.lower().removeprefix(".")
-    metadata = choose(FILE_TYPES, file_type, f"The extension of {show(os.fspath(path))}")
-    content = io.BytesIO()  # on a full disk, the PDF writer fails with an AttributeError
-    with settings_lock, matplotlib.rc_context(_SAVING):
-        cast(Figure, figure.figure).savefig(content, format=file_type, dpi=PNG_DPI, metadata=metadata)
-    with replacing(path) as temporary:
-        temporary.write_bytes(content.getvalue())

@@ -88,20 +88,22 @@ def drawing(name, workload, task="bbox"):
 
 
 def our_figure(name, result):
+    import matplotlib.pyplot  # noqa: F401  # off the clock for both
     from detect_eval import plot
 
     return lambda: plot.save(getattr(plot, name)(result), out("figure.pdf"))
 
 
-def hotcoco_figure(name, data_of, run):
-    import matplotlib.pyplot  # noqa: F401  # off the clock, as it is for us
+def hotcoco_figure(name, data_of, run, **options):
+    import matplotlib.pyplot  # noqa: F401
     from hotcoco import plot
 
-    return unchecked(lambda: getattr(plot, name)(data_of(run), save_path=out("figure.pdf")))
+    return unchecked(lambda: getattr(plot, name)(data_of(run), save_path=out("figure.pdf"), **options))
 
 
-def figure(name, *theirs):
-    peers = {"hotcoco": asking_peer("hotcoco", partial(hotcoco_figure, *theirs))} if theirs else {}
+def figure(name, *theirs, **options):
+    """The options make hotcoco show as many classes as we do."""
+    peers = {"hotcoco": asking_peer("hotcoco", partial(hotcoco_figure, *theirs, **options))} if theirs else {}
     return Case(
         f"plot-{name.replace('_', '-')}", "validation", {OURS: asking(partial(our_figure, name))} | peers
     )
@@ -126,10 +128,10 @@ CASES = [
     drawing("draw-keypoints", "pose-photos", "keypoints"),
     drawing("draw-obb", "aerial-photos", "obb"),
     figure("pr", "pr_curve", lambda run: run),
-    figure("confusion", "confusion_matrix", lambda run: run.confusion_matrix()),
+    figure("confusion", "confusion_matrix", lambda run: run.confusion_matrix(), top_n=10),
     figure("errors", "tide_errors", lambda run: run.tide_errors()),
     figure("reliability", "reliability_diagram", lambda run: run.calibration()),
-    figure("ap_per_class", "per_category_ap", lambda run: run.results(per_class=True)),
+    figure("ap_per_class", "per_category_ap", lambda run: run.results(per_class=True), top_n=80),
     figure("pr_per_class", "pr_curve_top_n", lambda run: run),
     figure("roc"),
     Case("plot-forest", "validation", {OURS: partial(comparison_figure, "forest")}),

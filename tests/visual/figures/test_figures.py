@@ -1,10 +1,15 @@
+import io
+import re
 import subprocess
 import sys
+import zlib
 from itertools import combinations
 
 import matplotlib
 import numpy as np
 import pytest
+from fontTools import subset
+from fontTools.ttLib import TTFont
 from matplotlib import font_manager, pyplot
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -221,6 +226,25 @@ def test_vector_files_are_small_repeatable_and_without_type_3_fonts(tmp_path):
     for extension in ("svg", "pdf"):
         assert (tmp_path / f"a.{extension}").read_bytes() == (tmp_path / f"b.{extension}").read_bytes()
     assert b"/Type3" not in (tmp_path / "a.pdf").read_bytes()
+
+
+def test_a_pdf_embeds_the_outlines_of_its_letters_and_no_typesetting_rules(worked, tmp_path):
+    load_font = subset.load_font
+    plot.save(plot.pr(worked), tmp_path / "figure.pdf")
+    (stream,) = re.findall(rb"/Length1 .*?stream\n(.*?)endstream", (tmp_path / "figure.pdf").read_bytes(), re.S)
+    font = TTFont(io.BytesIO(zlib.decompress(stream)))
+    assert all(font["glyf"][letter].numberOfContours > 0 for letter in "Precision")
+    assert "GPOS" not in font and subset.load_font is load_font
+
+
+def test_saving_lays_out_as_matplotlib_would_and_keeps_the_layout_engine(worked, tmp_path):
+    figures = [Figure((6, 3), layout="constrained") for _ in range(2)]
+    ours, theirs = (plot.pr(worked, ax=figure.subfigures(1, 2)[1].subplots()) for figure in figures)
+    engine = figures[0].get_layout_engine()
+    plot.save(ours, tmp_path / "ours.png")
+    figures[1].savefig(tmp_path / "theirs.png", dpi=300)
+    np.testing.assert_allclose(ours.get_position().bounds, theirs.get_position().bounds, atol=0.005)
+    assert figures[0].get_layout_engine() is engine
 
 
 def test_the_callers_settings_and_axes_are_respected(worked):
