@@ -103,6 +103,13 @@ class Scenes:
         """Every prediction that reaches the score, then every object, of the image with that index."""
         return self.prediction_marks(self._predictions[image]) + self.object_marks(self._objects[image])
 
+    def false_alarms(self, images: Sequence[int]) -> Rows:
+        """The rows of those in these images, image by image."""
+        rows = np.concatenate(
+            [np.empty(0, np.int32), *(self._predictions[image] for image in sorted(images))]
+        )
+        return rows.compress(self.outcomes.false[rows])
+
     def prediction_marks(self, rows: Rows) -> list[Mark]:
         source, outcomes, name = self.predictions, self.outcomes, overlap_name(self.matcher.task)
         kinds = outcomes.true[rows] + 2 * outcomes.false[rows]

@@ -1,11 +1,11 @@
 """Two models on one image, side by side, with what differs marked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from detect_eval.dataset import Classes, Dataset, Id, Images
+from detect_eval.dataset import Classes, Dataset, Id, Images, Rows
 from detect_eval.errors import InputError, plural
 from detect_eval.evaluation import Evaluation
 from detect_eval.kernels.paint import stamp
@@ -51,58 +51,70 @@ class Pair:
         if self.first.truth_digest != self.second.truth_digest:
             raise InputError("The two results have different ground truth. Evaluate both models on the same.")
 
+    @property
+    def sides(self) -> tuple[Scenes, Scenes]:
+        return self.first, self.second
+
     def marks(self, image: int) -> tuple[list[Mark], list[Mark]]:
         """Each model's marks, with emphasis on those that the other lacks."""
-        left, right = self.first.marks(image), self.second.marks(image)
-        shared = self._shared_false_alarms(left, right)
-        return self._emphasised(left, shared[0]), self._emphasised(right, shared[1])
 
-    def _emphasised(self, marks: list[Mark], shared_false_alarms: set[int]) -> list[Mark]:
-        def differs(mark: Mark) -> bool:
-            if mark.outcome == "FP":
-                return mark.row not in shared_false_alarms
-            row = mark.partner if mark.is_prediction else mark.row
-            return mark.outcome in ("TP", "FN") and self.first.is_missed[row] != self.second.is_missed[row]
+        def emphasised(scenes: Scenes, own_false_alarms: set[int]) -> Iterator[Mark]:
+            for mark in scenes.marks(image):
+                if mark.outcome in ("TP", "FN"):
+                    row = mark.partner if mark.is_prediction else mark.row
+                    differs = self.first.is_missed[row] != self.second.is_missed[row]
+                else:
+                    differs = mark.outcome == "FP" and mark.row in own_false_alarms
+                yield mark._replace(emphasis=1 if differs else -1)
 
-        return [mark._replace(emphasis=1 if differs(mark) else -1) for mark in marks]
-
-    def _shared_false_alarms(self, left: Sequence[Mark], right: Sequence[Mark]) -> tuple[set[int], set[int]]:
-        """Pairs of one class that overlap as much as a hit must, the closest first."""
-        ones, others = ([mark for mark in marks if mark.outcome == "FP"] for marks in (left, right))
-        shared: tuple[set[int], set[int]] = set(), set()
-        if not ones or not others:
-            return shared
-        pairs = self._overlaps(ones, others)
-        if isinstance(ones[0].source.shapes, Poses):  # OKS takes its scale from one side, so ask both
-            back = self._overlaps(others, ones)
-            pairs = {pair: min(oks, back[pair[::-1]]) for pair, oks in pairs.items() if pair[::-1] in back}
-        for at, other_at in sorted(pairs, key=lambda pair: -pairs[pair]):
-            one, other = ones[at], others[other_at]
-            is_one_class = one.source.classes.labels[one.label] == other.source.classes.labels[other.label]
-            if is_one_class and one.row not in shared[0] and other.row not in shared[1]:
-                shared[0].add(one.row)
-                shared[1].add(other.row)
-        return shared
-
-    def _overlaps(self, ones: Sequence[Mark], others: Sequence[Mark]) -> dict[tuple[int, int], float]:
-        """Those that pass the threshold, by place in both lists, with `others` in the role of the truth."""
-        matcher = self.first.matcher
-        overlap = TASKS[matcher.task](_alone(others), _alone(ones))
-        rows, least = np.arange(len(ones), dtype=np.int32), matcher.least_overlaps([self.first.iou])[0]
-        return {
-            (at, other_at): iou
-            for batch in overlap.candidates(rows, least)
-            for at, other_at, iou in zip(*(column.tolist() for column in batch), strict=True)
-        }
+        left, right = (set(rows.tolist()) for rows in self._own_false_alarms([image]))
+        return list(emphasised(self.first, left)), list(emphasised(self.second, right))
 
     def most_different(self, images: Sequence[int]) -> list[int]:
         """These images, those with the most marks that only one model has first."""
-        return sorted(images, key=lambda image: -differences(*self.marks(image)))
+        is_disputed = self.first.is_missed != self.second.is_missed
+        of_marks = []
+        for scenes, false_alarms in zip(self.sides, self._own_false_alarms(images), strict=True):
+            hits = scenes.partner[scenes.outcomes.true & scenes.is_shown]
+            objects = np.append(hits, np.flatnonzero(scenes.is_missed))
+            of_marks += [
+                scenes.predictions.image[false_alarms],
+                scenes.truth.image[objects[is_disputed[objects]]],
+            ]
+        counts = np.bincount(np.concatenate(of_marks), minlength=len(self.first.truth.images)).tolist()
+        return sorted(images, key=lambda image: -counts[image])
+
+    def _own_false_alarms(self, images: Sequence[int]) -> tuple[Rows, Rows]:
+        """Each model's in these images, less pairs of one class that overlap as much as a hit must."""
+        left, right = (scenes.false_alarms(images) for scenes in self.sides)
+        if not len(left) or not len(right):
+            return left, right
+        ones, others = _comparable(self.first.predictions[left], self.second.predictions[right])
+        pairs = self._overlaps(ones, others)
+        if isinstance(ones.shapes, Poses):  # OKS takes its scale from one side, so ask both
+            back = self._overlaps(others, ones)
+            pairs = {pair: min(oks, back[pair[::-1]]) for pair, oks in pairs.items() if pair[::-1] in back}
+        is_own = np.ones(len(left), bool), np.ones(len(right), bool)
+        # The closest pairs go first.
+        for one, other in sorted(pairs, key=lambda pair: -pairs[pair]):
+            if is_own[0][one] and is_own[1][other]:
+                is_own[0][one] = is_own[1][other] = False
+        return left[is_own[0]], right[is_own[1]]
+
+    def _overlaps(self, ones: Dataset, others: Dataset) -> dict[tuple[int, int], float]:
+        """Those that pass the threshold, by the rows of both, with `others` in the role of the truth."""
+        matcher = self.first.matcher
+        rows, least = np.arange(len(ones), dtype=np.int32), matcher.least_overlaps([self.first.iou])[0]
+        return {
+            (one, other): iou
+            for batch in TASKS[matcher.task](others, ones).candidates(rows, least)
+            for one, other, iou in zip(*(column.tolist() for column in batch), strict=True)
+        }
 
     def picture(self, pixels: Pixels, sides: tuple[list[Mark], list[Mark]], look: Look) -> Pixels:
         halves = [
             annotate(read_only(pixels), marks, scenes.settings, look)
-            for marks, scenes in zip(sides, (self.first, self.second), strict=True)
+            for marks, scenes in zip(sides, self.sides, strict=True)
         ]
         height, width = max(map(len, halves)), halves[0].shape[1]
         font = round(1.3 * Style.for_picture(width, height).font)
@@ -119,24 +131,27 @@ def differences(*sides: Sequence[Mark]) -> int:
     return sum(mark.emphasis > 0 for marks in sides for mark in marks)
 
 
-def _alone(marks: Sequence[Mark]) -> Dataset:
-    """The marks' rows as a data set of one image and one class."""
-    rows, zeros = np.array([mark.row for mark in marks]), np.zeros(len(marks), np.int32)
-    only = np.zeros(1, np.int64)
-    chosen = marks[0].source[rows]
-    shapes = chosen.shapes
-    if isinstance(
-        shapes, Poses
-    ):  # a prediction's third number is a confidence, and 0 does not mean unlabelled
-        poses = np.stack([shapes.pose(row) for row in range(len(rows))])
-        poses[..., 2] = 1
-        shapes = replace(Poses.of_array(poses), sigmas=shapes.sigmas)
-    return replace(
-        chosen,
-        images=Images(only),
-        classes=Classes(only),
-        image=zeros,
-        label=zeros,
-        crowd=None,
-        shapes=shapes,
-    )
+def _comparable(ones: Dataset, others: Dataset) -> list[Dataset]:
+    """Two models' predictions, renumbered to the images and the class names that they use."""
+    names = [side.classes.labels[side.label].tolist() for side in (ones, others)]
+    classes = {name: at for at, name in enumerate(dict.fromkeys(names[0] + names[1]))}
+    images = np.union1d(ones.image, others.image)
+    return [
+        replace(
+            side,
+            images=Images(np.arange(len(images))),
+            classes=Classes(np.arange(len(classes))),
+            image=images.searchsorted(side.image).astype(np.int32),
+            label=np.array([classes[name] for name in own], np.int32),
+            crowd=None,
+            shapes=_all_labelled(side.shapes) if isinstance(side.shapes, Poses) else side.shapes,
+        )
+        for side, own in zip((ones, others), names, strict=True)
+    ]
+
+
+def _all_labelled(poses: Poses) -> Poses:
+    """A prediction's third number is a confidence, and 0 does not mean unlabelled."""
+    joints = poses.as_array()
+    joints[..., 2] = 1
+    return replace(Poses.of_array(joints), sigmas=poses.sigmas)

@@ -133,6 +133,18 @@ def test_false_poses_are_shared_by_their_joints_whatever_their_confidence():
     assert differences(*Pair({"a": first, "b": swapped}).marks(0)) == 2
 
 
+@pytest.mark.parametrize(("task", "protocol"), PAIRINGS)
+def test_the_most_different_images_are_those_with_the_most_bold_marks(task, protocol):
+    truth, found = task_scene(3)
+    halves = {"a": found[: 2 * len(found) // 3], "b": found[len(found) // 3 :]}
+    results = {name: de.evaluate(truth, own, task=task, protocol=protocol) for name, own in halves.items()}
+    pair = Pair({name: scenes_of(result, score=0.2) for name, result in results.items()})
+    images = list(reversed(range(len(pair.first.images))))
+    bold = {image: differences(*pair.marks(image)) for image in images}
+    assert len(set(bold.values())) > 1
+    assert pair.most_different(images) == sorted(images, key=bold.get, reverse=True)
+
+
 def test_two_models_must_share_a_task():
     with pytest.raises(de.InputError, match="tasks obb and segm"):
         side_by_side(GREY, {"a": one_of_each("segm"), "b": one_of_each("obb")}, 1)
