@@ -8,6 +8,8 @@ from PIL import Image
 from support import FIXTURES, prediction, truth_of
 
 import detect_eval as de
+from detect_eval.cli.commands.draw import ERRORS
+from detect_eval.metrics.error_types import ERROR_TYPES
 from detect_eval.visual.overlay import draw
 
 TRUTH, EDGES = FIXTURES / "truth.json", FIXTURES / "predictions/edges.json"
@@ -44,7 +46,7 @@ def test_the_fixtures_are_drawn_as_by_the_function_on_any_number_of_threads(cli,
     run = cli(*ON_FIXTURES, "--out", tmp_path / "one", "--threads", 1)
     result = de.evaluate(TRUTH, EDGES)
     assert run.status == 0
-    assert f"coco protocol, IoU 0.5, score {result.best_threshold().score} or more (the best F1" in run.out
+    assert f"coco protocol, IoU 0.5 and score {result.best_threshold().score} or more (the best F1" in run.out
     cli(*ON_FIXTURES, "--out", tmp_path / "four", "--threads", 4)
     for id_ in range(1, 41):
         name = f"{id_:03}.jpg"
@@ -239,3 +241,7 @@ def test_an_image_outside_the_chosen_subset_is_not_overwritten(draw_named, tmp_p
     run = draw_named(["a/x.jpg", "b/x.jpg"], "--only-images", tmp_path / "only.txt", out="images/b")
     assert "is a source image" in run.err
     assert contents(tmp_path / "images") == before
+
+
+def test_the_help_lists_every_error_type():
+    assert tuple(ERRORS.split(", ")) == ERROR_TYPES

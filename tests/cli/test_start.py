@@ -16,7 +16,6 @@ from detect_eval.overlap import TASKS
 from detect_eval.protocols import COCO, TASK_NAMES, VOC07
 
 COMMANDS = modules_in(FOLDER)
-HEAVY = {"draw", "report"}
 
 
 def launch(*arguments):
@@ -39,7 +38,7 @@ def test_help_gives_each_command_s_purpose_without_importing_any():
     assert not [name for name in modules if name == "numpy" or ".commands." in name]
 
 
-@pytest.mark.parametrize("name", sorted(set(COMMANDS) - HEAVY))
+@pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_s_help_needs_no_numpy(name):
     text, modules = launch(name, "--help")
     assert text.startswith(f"Usage: detect-eval {name} ") and "dota-v15" in text and "numpy" not in modules

@@ -121,7 +121,9 @@ def run(
         sys.exit(SOME_IMAGES_FAILED)
 
 
-def _evaluated(inputs: Inputs, truth: str, models: dict[str, str]) -> tuple[dict[str, "Evaluation"], list[str]]:
+def _evaluated(
+    inputs: Inputs, truth: str, models: dict[str, str]
+) -> tuple[dict[str, "Evaluation"], list[str]]:
     """Text formats take their sizes from the folder, and one bad image there must not stop the others.
 
     Returns the results, and a line for each image that they had to leave out.
@@ -156,9 +158,7 @@ def _heading(name: str, result: "Evaluation", scenes: "Scenes") -> str:
     return f"{name}: {scenes.settings[0]} protocol, {thresholds.text(result)}."
 
 
-def _print_text(
-    written: "Written", lines: list[str], out: Path, is_listed: bool
-) -> None:
+def _print_text(written: "Written", lines: list[str], out: Path, is_listed: bool) -> None:
     if is_listed and written.pictures:
         print_table(list(written.pictures[0]), (list(row.values()) for row in written.pictures[:MOST_LISTED]))
         print("..." if len(written.pictures) > MOST_LISTED else "")

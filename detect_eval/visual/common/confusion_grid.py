@@ -1,14 +1,13 @@
 """A confusion matrix cut down to as many classes as can be read."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.metrics.confusion import Confusion
+from detect_eval.structs import struct
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class ConfusionGrid:
     labels: list[str]
     """The classes that are shown, then "N others" if some are pooled, then the background."""

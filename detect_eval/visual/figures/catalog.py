@@ -2,13 +2,13 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from matplotlib.axes import Axes
 
 from detect_eval.evaluation import Evaluation
+from detect_eval.structs import struct
 from detect_eval.visual.common.file_names import safe_stem
 from detect_eval.visual.figures.classes import ap_per_class
 from detect_eval.visual.figures.mistakes import confusion, errors, reliability
@@ -16,7 +16,7 @@ from detect_eval.visual.figures.precision_recall import f_score, pr, pr_per_clas
 from detect_eval.visual.figures.roc import froc, miss_rate, roc
 
 
-@dataclass(frozen=True)
+@struct
 class Kind:
     draw: Callable[..., Axes]
     one_model: bool = False

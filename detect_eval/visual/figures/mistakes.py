@@ -68,8 +68,10 @@ def confusion(
             for row, column in np.argwhere(counts).tolist():
                 color = "white" if shares[row, column] > 0.45 else INK
                 text, points = _compact(counts[row, column]), min(size, cell * 0.4)
-                look = {"color": color, "fontsize": points, "in_layout": False}
-                ax.text(column, row, text, ha="center", va="center_baseline", **look)
+                count = ax.text(
+                    column, row, text, ha="center", va="center_baseline", color=color, size=points
+                )
+                count.set_in_layout(False)
         else:
             bar = ax.figure.colorbar(cells, cax=ax.inset_axes((1.03, 0, 0.03, 1)), ticks=[0, 0.1, 0.5, 1])
             bar.ax.tick_params(labelsize=size, length=0)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -27,7 +27,7 @@ def save(figure: Axes | Figure, path: str | os.PathLike[str]) -> None:
     file_type = Path(path).suffix.lower().removeprefix(".")
     metadata = choose(FILE_TYPES, file_type, f"The extension of {show(os.fspath(path))}")
     content = io.BytesIO()  # on a full disk, the PDF writer fails with an AttributeError
-    whole = cast(Figure, figure.figure.figure)  # the axes may be in a subfigure
+    whole = figure.figure.figure  # the axes may be in a subfigure
     fonts = _only_outlines_embedded() if file_type == "pdf" else nullcontext()
     with settings_lock, matplotlib.rc_context(_SETTINGS), _laid_out(whole), fonts:
         whole.savefig(content, format=file_type, dpi=PNG_DPI, metadata=metadata)

@@ -11,12 +11,15 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import LayoutEngine
+from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
 
 from detect_eval.errors import InputError, show
 from detect_eval.sharing import settings_lock
 from detect_eval.visual.common.palette import INK, MODELS, PAPER
-from detect_eval.visual.figures.text import as_text, shortened
+from detect_eval.visual.figures.saving import FILE_TYPES as FILE_TYPES
+from detect_eval.visual.figures.saving import save as save
+from detect_eval.visual.figures.text import as_text, shortened, without_ligatures
 
 COLUMN = 3.4
 """The width of one column of a two-column paper, in inches."""
@@ -76,6 +79,7 @@ def drawing(ax: Axes | None, height: float = 2.8, width: float = COLUMN) -> Iter
             pyplot.close(figure)
             raise
         _make_room_for_legend(figure, own)
+        without_ligatures(*figure.findobj(Text))
 
 
 def _make_room_for_legend(figure: Figure, ax: Axes) -> None:
@@ -139,5 +143,3 @@ def legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], place: st
 def entry(name: str, measure: str) -> str:
     """A legend's line, such as "ours (AUC 0.912)"."""
     return f"{shortened(name, 32)} ({measure})" if name else measure
-
-

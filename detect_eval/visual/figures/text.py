@@ -23,6 +23,13 @@ def as_text(*texts: Text) -> None:
             text.set_fontfamily([*text.get_fontfamily(), *fallbacks])
 
 
+def without_ligatures(*texts: Text) -> None:
+    """matplotlib 3.11 joins "fi" into one glyph, and a PDF then embeds the font a second time for it."""
+    for text in texts:
+        if text.get_text().isascii() and hasattr(text, "set_fontfeatures"):
+            text.set_fontfeatures(["-liga"])
+
+
 @cache
 def _family(font_file: str) -> str:
     """matplotlib's list of fonts lacks those installed since it first ran."""

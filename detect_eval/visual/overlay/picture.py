@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from detect_eval.dataset import Id, Images
 from detect_eval.errors import InputError, choose
 from detect_eval.evaluation import Evaluation
+from detect_eval.structs import struct
 from detect_eval.visual.overlay.canvas import Canvas
 from detect_eval.visual.overlay.geometry import View, unit_of
 from detect_eval.visual.overlay.image_files import check_size, read_image
@@ -26,7 +26,7 @@ from detect_eval.visual.overlay.style import Style
 ImageSource: TypeAlias = NDArray[Any] | str | os.PathLike[str]
 
 
-@dataclass(frozen=True)
+@struct
 class Look:
     """The options of `draw` that only change how a picture looks."""
 

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from math import isnan
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.output import printable
+from detect_eval.structs import struct
 from detect_eval.visual.overlay.scene import Mark, Scenes
 from detect_eval.visual.report.sample import Sample, candidates
 from detect_eval.visual.report.view import View
@@ -27,7 +27,7 @@ Marks = list[Mark]
 """An example: a prediction and the object that it is about, or either alone."""
 
 
-@dataclass(frozen=True)
+@struct
 class Gallery:
     samples: list[Sample]
     """For each view."""

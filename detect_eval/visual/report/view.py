@@ -1,7 +1,6 @@
 """A view is one model at one IoU threshold. The slider's stops are shared by all views."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import ceil, floor, log10
 
 import numpy as np
@@ -9,12 +8,13 @@ import numpy as np
 from detect_eval.evaluation import Evaluation
 from detect_eval.metrics.confusion import Confusion
 from detect_eval.metrics.operating_points import shortest_equivalent
+from detect_eval.structs import struct
 from detect_eval.visual.common.confusion_grid import ConfusionGrid
 
 MOST_SHOWN_WHOLE, SHOWN_OF_MANY = 40, 24
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class View:
     model: int
     result: Evaluation

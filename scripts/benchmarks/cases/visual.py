@@ -89,6 +89,7 @@ def drawing(name, workload, task="bbox"):
 
 def our_figure(name, result):
     import matplotlib.pyplot  # noqa: F401  # off the clock for both
+
     from detect_eval import plot
 
     return lambda: plot.save(getattr(plot, name)(result), out("figure.pdf"))

@@ -230,10 +230,12 @@ def test_vector_files_are_small_repeatable_and_without_type_3_fonts(tmp_path):
 
 def test_a_pdf_embeds_the_outlines_of_its_letters_and_no_typesetting_rules(worked, tmp_path):
     load_font = subset.load_font
-    plot.save(plot.pr(worked), tmp_path / "figure.pdf")
-    (stream,) = re.findall(rb"/Length1 .*?stream\n(.*?)endstream", (tmp_path / "figure.pdf").read_bytes(), re.S)
+    plot.save(plot.errors(worked), tmp_path / "figure.pdf")
+    (stream,) = re.findall(
+        rb"/Length1 .*?stream\n(.*?)endstream", (tmp_path / "figure.pdf").read_bytes(), re.S
+    )
     font = TTFont(io.BytesIO(zlib.decompress(stream)))
-    assert all(font["glyf"][letter].numberOfContours > 0 for letter in "Precision")
+    assert all(font["glyf"][letter].numberOfContours > 0 for letter in "fixing")
     assert "GPOS" not in font and subset.load_font is load_font
 
 
