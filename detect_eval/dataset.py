@@ -39,6 +39,10 @@ FROM_XYWH: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
+def _places(rows: Indexer) -> NDArray[np.intp]:
+    return np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
+
+
 @struct
 class Origin:
     """Where rows came from, for messages."""
@@ -66,8 +70,9 @@ class Origin:
         return InputError(f"{self.place(int(row))}: {cause}")
 
     def of_rows(self, rows: Indexer, count: int) -> "Origin":
-        number = np.arange(count, dtype=np.int32) if self.number is None else self.number
-        return replace(self, number=number[rows], file=None if self.file is None else self.file[rows])
+        places = _places(rows)
+        number = places.astype(np.int32) % max(count, 1) if self.number is None else self.number[places]
+        return replace(self, number=number, file=None if self.file is None else self.file[places])
 
 
 @struct
@@ -120,7 +125,7 @@ class _Columns:
 
     def _taken(self, rows: Indexer) -> dict[str, Any]:
         columns = {entry.name: getattr(self, entry.name) for entry in fields(self)}  # type: ignore[arg-type]
-        places = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
+        places = _places(rows)
         arrays = {name: column for name, column in columns.items() if isinstance(column, np.ndarray)}
         return {name: column.take(places, axis=0) for name, column in arrays.items()}
 

@@ -1,12 +1,14 @@
 """Row numbers arranged in groups, such as by image or by class. Every step is stable."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.dataset import Floats, Rows
 from detect_eval.kernels import sorting
 from detect_eval.structs import struct
-from detect_eval.threads import map_groups
+from detect_eval.threads import ROWS_OF_LONG_STEP, interruptibly, map_groups
 
 
 @struct
@@ -42,5 +44,6 @@ def group_rows(group_of: Rows, groups: int, rows: Rows | None = None) -> Groups:
     """Arrange `rows` (by default all, in order) by group_of[row], which lies from 0 to before `groups`."""
     count = len(group_of if rows is None else rows)
     grouped = Groups(np.empty(count, np.int32), np.zeros(groups + 1, np.int64))
-    sorting.group_rows(group_of, grouped.starts, grouped.rows, rows)
+    place = partial(sorting.group_rows, group_of, grouped.starts, grouped.rows, rows)
+    interruptibly(place, is_long=count > 8 * ROWS_OF_LONG_STEP)
     return grouped

@@ -38,7 +38,7 @@ class Roles:
             return truth.is_crowd if protocol.crowds in kinds else none
 
         flagged = truth.ignore if protocol.ignore_flags and truth.ignore is not None else none
-        is_dropped = crowds_as("dropped") | (truth.area == 0 if protocol.drop_empty else none)
+        is_dropped = crowds_as("dropped") | (truth.area == 0 if protocol.drop_empty_objects else none)
         can_be_false = predictions.area > 0 if protocol.drop_empty else np.ones(len(predictions), bool)
         complete = (
             None if protocol.verified_labels == "unused" else _complete_cases(protocol, truth[~is_dropped])
