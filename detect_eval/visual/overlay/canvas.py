@@ -55,7 +55,7 @@ class Canvas:
     def painted(self) -> Pixels:
         bands = max(1, min(self.height, self.height * self.width // PIXELS_PER_BAND))
         cuts = [self.height * band // bands for band in range(bands + 1)]
-        list(map_in_order(self._paint, pairwise(cuts)))
+        list((map_in_order if bands > 1 else map)(self._paint, pairwise(cuts)))
         self._steps, self._held = [], 0
         return self._picture
 

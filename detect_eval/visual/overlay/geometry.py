@@ -75,10 +75,11 @@ def corners(marks: Sequence[Mark]) -> Floats:
     points[:, 1] += points[:, 0]
     points.sort(axis=1)
     if marks and isinstance(marks[0].source.shapes, Poses):
-        for mark, extent in zip(marks, points, strict=True):
-            joints, is_given = _pose(mark)
-            if is_given.any():
-                extent[:] = joints[is_given].min(axis=0), joints[is_given].max(axis=0)
+        parts = [_poses(list(own)) for _, own in groupby(marks, lambda mark: mark.source)]
+        joints, is_given = map(np.concatenate, zip(*parts, strict=True))
+        is_posed, where = is_given.any(axis=1), is_given[..., None]
+        points[is_posed, 0] = joints.min(axis=1, where=where, initial=np.inf)[is_posed]
+        points[is_posed, 1] = joints.max(axis=1, where=where, initial=-np.inf)[is_posed]
     return points
 
 
@@ -87,11 +88,12 @@ def figures_of(marks: Iterable[Mark], view: View, width: int, height: int) -> It
     for source, own in groupby(marks, lambda mark: mark.source):
         if isinstance(source.shapes, Polygons):
             yield from _polygon_figures(source.shapes, list(own), view, width, height)
-        elif source.shapes is None:
-            yield from (_BOX for _ in own)
+        elif isinstance(source.shapes, Poses):
+            yield from _pose_figures(list(own), view, width, height)
+        elif isinstance(source.shapes, Masks):
+            yield from (_mask_figure(mark, view, width, height) for mark in own)
         else:
-            figure_of = _mask_figure if isinstance(source.shapes, Masks) else _pose_figure
-            yield from (figure_of(mark, view, width, height) for mark in own)
+            yield from (_BOX for _ in own)
 
 
 def _polygon_figures(
@@ -117,24 +119,28 @@ def _polygon_figures(
         yield Figure(segments[starts[at] : starts[at + 1]] if is_seen[at] else _NO_SEGMENTS, inside=inside)
 
 
-def _pose_figure(mark: Mark, view: View, width: int, height: int) -> Figure:
-    joints, is_given = _pose(mark)
+def _pose_figures(marks: list[Mark], view: View, width: int, height: int) -> Iterator[Figure]:
+    joints, is_given = _poses(marks)
     joints = view.place(joints)
-    limbs = COCO_SKELETON if len(joints) == COCO_JOINTS else COCO_SKELETON[:0]
-    ends = joints[limbs[is_given[limbs].all(axis=1)].ravel()]
-    return Figure(
-        ends.reshape(-1, 4) if _is_inside(ends, width, height).any() else _NO_SEGMENTS, joints[is_given]
-    )
+    limbs = COCO_SKELETON if joints.shape[1] == COCO_JOINTS else COCO_SKELETON[:0]
+    first, second = limbs.T
+    has_limb, is_inside = is_given[:, first] & is_given[:, second], _is_inside(joints, width, height)
+    has_limb &= (has_limb & (is_inside[:, first] | is_inside[:, second])).any(axis=1, keepdims=True)
+    segments = joints.take(limbs, axis=1).reshape(len(marks), -1, 4)
+    for at in range(len(marks)):
+        yield Figure(segments[at][has_limb[at]], joints[at][is_given[at]])
 
 
 def _is_inside(points: Floats, width: int, height: int) -> Flags:
-    return np.asarray(((points >= 0) & (points <= (width, height))).all(axis=1))
+    return np.asarray(((points >= 0) & (points <= (width, height))).all(axis=-1))
 
 
-def _pose(mark: Mark) -> tuple[Floats, Flags]:
-    """The joints, and which there are: an object's labelled ones, and a prediction's unless 0, 0."""
-    pose = cast(Poses, mark.source.shapes).pose(mark.row)
-    return pose[:, :2], (pose[:, 0] != 0) | (pose[:, 1] != 0) if mark.is_prediction else pose[:, 2] > 0
+def _poses(marks: list[Mark]) -> tuple[Floats, Flags]:
+    """One side's joints, and which there are: an object's labelled ones, and a prediction's unless 0, 0."""
+    shapes = cast(Poses, marks[0].source.shapes)
+    poses = np.array([shapes.pose(mark.row) for mark in marks])
+    x, y, visibility = poses.transpose(2, 0, 1)
+    return poses[..., :2], (x != 0) | (y != 0) if marks[0].is_prediction else visibility > 0
 
 
 def _mask_figure(mark: Mark, view: View, width: int, height: int) -> Figure:

@@ -16,7 +16,7 @@ from detect_eval.visual.overlay.canvas import Canvas
 from detect_eval.visual.overlay.geometry import View, unit_of
 from detect_eval.visual.overlay.image_files import check_size, read_image
 from detect_eval.visual.overlay.labels import Labels
-from detect_eval.visual.overlay.legend import emptiest_corner, legend_for, with_panel_below
+from detect_eval.visual.overlay.legend import Legend
 from detect_eval.visual.overlay.opencv import cv2
 from detect_eval.visual.overlay.pixels import Pixels, as_pixels, read_only, resized, valid_side
 from detect_eval.visual.overlay.scene import Mark, Threshold, scenes_of
@@ -106,17 +106,13 @@ def annotate(pixels: Pixels, marks: Sequence[Mark], notes: Sequence[str], look: 
     labels = Labels(marks if look.labels else [], bounds, style, canvas)
     # Saying that labels are left out makes the legend larger, and then they need other places.
     for is_partial in [True] if labels.is_partial else [False, True]:
-        panel = legend_for(marks, notes, style, width, is_partial)
-        is_inside = look.legend == "inside" and 2 * len(panel) <= height
-        left, top, right, bottom = spot = (
-            emptiest_corner(panel, canvas, bounds) if is_inside else (0, 0, 0, 0)
-        )
+        legend = Legend(marks, notes, style, width, is_partial)
+        is_inside = look.legend == "inside" and 2 * legend.height <= height
+        spot = legend.emptiest_corner(canvas, bounds) if is_inside else (0, 0, 0, 0)
         labels.place(spot)
         if not labels.is_partial:
             break
     labels.draw()
-    picture = canvas.painted()
-    if right:
-        corner = picture[top:bottom, left:right]
-        cv2.addWeighted(panel, 0.85, corner, 0.15, 0, dst=corner)
-    return with_panel_below(picture, panel) if look.legend == "below" else picture
+    if is_inside:
+        legend.draw(canvas, spot[0], spot[1])
+    return legend.below(canvas.painted()) if look.legend == "below" else canvas.painted()
