@@ -19,6 +19,7 @@ from detect_eval.sharing import cached_property
 from detect_eval.streaming.merging import merge_tables
 from detect_eval.streaming.shards import MatchedShard
 from detect_eval.summary import thresholds_text
+from detect_eval.threads import ROWS_OF_LONG_STEP, interruptibly
 
 NEEDING_BOXES = (
     "confusion",
@@ -78,7 +79,9 @@ class ShardedEvaluation(Evaluation):
 
     def __init__(self, shards: Sequence[MatchedShard]) -> None:
         task, protocol = shards[0].task, shards[0].protocol
-        matcher = _MergedMatcher(merge_tables(shards, _LeftOnWorkers()), task, protocol)
+        is_long = sum(len(shard.scores) for shard in shards) > ROWS_OF_LONG_STEP
+        tables = interruptibly(lambda: merge_tables(shards, _LeftOnWorkers()), is_long=is_long)
+        matcher = _MergedMatcher(tables, task, protocol)
         super().__init__(matcher.truth, matcher.predictions, task, protocol, matcher=matcher)
         self._shard_notices = [shard.notices for shard in shards]
 

@@ -52,7 +52,7 @@ def run(
     if disagreements and (len(runs) < 2 or (tables.table != "text" and not as_json)):
         raise InputError("--disagreements needs two models, and prints only as text or with --json.")
     if plots is not None:
-        from detect_eval.visual.figures.style import FILE_TYPES
+        from detect_eval.visual.figures.saving import FILE_TYPES
 
         choose(FILE_TYPES, file_type, "--file-type")
         for stem in ("forest", *(f"{curve}-bands" for curve in CURVES)):
@@ -103,7 +103,7 @@ def _draw(comparison: "Comparison", metric: str, folder: Path, file_type: str) -
     from matplotlib import pyplot
 
     from detect_eval.visual.figures.comparison import bands, forest
-    from detect_eval.visual.figures.style import save
+    from detect_eval.visual.figures.saving import save
 
     figures = {f"{curve}-bands": bands(comparison, curve) for curve in CURVES}
     if comparison.pairs:

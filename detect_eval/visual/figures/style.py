@@ -17,8 +17,6 @@ from matplotlib.transforms import ScaledTranslation
 from detect_eval.errors import InputError, show
 from detect_eval.sharing import settings_lock
 from detect_eval.visual.common.palette import INK, MODELS, PAPER
-from detect_eval.visual.figures.saving import FILE_TYPES as FILE_TYPES
-from detect_eval.visual.figures.saving import save as save
 from detect_eval.visual.figures.text import as_text, shortened, without_ligatures
 
 COLUMN = 3.4
