@@ -197,6 +197,7 @@ OPEN_IMAGES = replace(
     crowds="group",
     ignore_flags=False,
     verified_labels="optional",
+    drop_empty=True,
 )
 ULTRALYTICS = Protocol(
     "ultralytics",

@@ -12,9 +12,7 @@ from detect_eval.grouping import group_rows
 
 class ImageIndex:
     def __init__(self, dataset: Dataset) -> None:
-        numbered = dataset.origin.of_rows(np.arange(len(dataset)), len(dataset))  # once, not for each subset
-        self.dataset = replace(dataset, origin=numbered)
-        self.by_image = group_rows(dataset.image, len(dataset.images))
+        self.dataset, self.by_image = dataset, group_rows(dataset.image, len(dataset.images))
         self.place = {id_: at for at, id_ in enumerate(dataset.images.ids.tolist())}
 
     def of_images(self, ids: Sequence[Any]) -> Dataset:

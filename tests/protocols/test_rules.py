@@ -81,6 +81,27 @@ def test_lvis_scores_a_class_only_where_it_was_checked():
     assert outcomes(federated(BOX, **lists), results, "lvis") == ["ignored", "FP", "FN"]
 
 
+@pytest.mark.parametrize(
+    ("protocol", "expected", "ap"),
+    [
+        ("coco", ["FP", "TP", "FN"], 0.5 * 51 / 101),
+        ("lvis", ["ignored", "TP"], 1),
+        ("openimages", ["ignored", "TP", "FN"], 0.5),
+    ],
+)
+def test_a_prediction_and_an_object_without_area(protocol, expected, ap):
+    scene = federated(BOX, [50, 50, 0, 9]), [prediction([5, 5, 0, 3], 0.9), prediction(BOX, 0.8)]
+    assert outcomes(*scene, protocol) == expected
+    assert de.evaluate(*scene, protocol=protocol).metrics["AP"] == pytest.approx(ap)
+
+
+@pytest.mark.parametrize(("found", "points"), [(2, 3), (3, 3), (4, 5), (6, 6), (7, 7), (8, 9)])
+def test_voc07_at_a_recall_of_whole_tenths(found, points):
+    boxes = [[20 * at, 0, 9, 9] for at in range(10)]
+    result = de.evaluate(truth_of(*boxes), list(map(prediction, boxes[:found])), protocol="voc07")
+    assert result.metrics["AP"] == pytest.approx(points / 11)
+
+
 def test_the_scope_of_the_cap():
     places = [{"image_id": image, "category_id": label} for image in (1, 2) for label in (1, 2)]
     truth = federated(*({"bbox": BOX} | place for place in places), images=(1, 2))
