@@ -1,10 +1,8 @@
 """What ids and image names mean: when two are the same, and in which order ids stand."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from math import isfinite, prod
 from numbers import Integral, Real
 from typing import Any
@@ -22,7 +20,8 @@ IMAGE_EXTENSIONS = frozenset(
     "avif bmp dcm dng gif heic heif jfif jp2 jpeg jpg mpo pfm pgm png ppm tif tiff webp".split()  # noqa: SIM905
 )
 
-_DECIMAL = re.compile(r"\s*[+-]?[0-9]{1,100}(\.[0-9]{1,100})?\s*")
+_ONE: int = 10**100
+_NUMBER = re.compile(r"\s*([+-]?[0-9]{1,100})(?:\.([0-9]{1,100}))?\s*")
 
 
 def as_id(value: object) -> Id | None:
@@ -45,10 +44,15 @@ def id_array(ids: Sequence[Id | None]) -> NDArray[Any]:
     return np.array(ids, dtype=np.int64 if fits else object)
 
 
-def _as_number(id_: Id) -> int | Decimal | None:
+def _as_number(id_: Id) -> tuple[int, int] | None:
+    """Exactly, as the whole number under it and 100 decimals. Importing decimal takes too long."""
     if isinstance(id_, int):
-        return id_
-    return Decimal(text) if _DECIMAL.fullmatch(text := str(id_)) else None
+        return id_, 0
+    if not (parts := _NUMBER.fullmatch(str(id_))):
+        return None
+    if not parts[2]:
+        return int(parts[1]), 0
+    return divmod(int(parts[1] + parts[2].ljust(100, "0")), _ONE)
 
 
 def id_order(ids: NDArray[Any]) -> NDArray[np.intp]:
@@ -90,8 +94,8 @@ def recoded(codes: Rows, table: Rows) -> Rows:
     return new_codes
 
 
-def _index_by_value(ids: Iterable[Id]) -> dict[int | Decimal | None, int]:
-    by_value: dict[int | Decimal | None, int] = {}
+def _index_by_value(ids: Iterable[Id]) -> dict[tuple[int, int] | None, int]:
+    by_value: dict[tuple[int, int] | None, int] = {}
     for index, id_ in enumerate(ids):
         if (number := _as_number(id_)) is not None:
             by_value[number] = AMBIGUOUS if number in by_value else index
@@ -106,7 +110,9 @@ def without_extension(name: str) -> str:
 
 def _path_parts(name: str) -> list[str]:
     """The stem, then the folders from the innermost out. macOS spells accents in file names differently."""
-    return without_extension(unicodedata.normalize("NFC", name)).replace("\\", "/").split("/")[::-1]
+    from unicodedata import normalize
+
+    return without_extension(normalize("NFC", name)).replace("\\", "/").split("/")[::-1]
 
 
 def locate_names(wanted: Sequence[str], known: Sequence[str]) -> Rows:

@@ -1,7 +1,7 @@
 """Other ways to read the boxes: another layout, another unit, or other images."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,11 +12,12 @@ from detect_eval.formats.geometry import LARGEST_FRACTION
 from detect_eval.formats.numerals import whole_number
 from detect_eval.formats.options import flag
 from detect_eval.ids import locate, locate_names, without_extension
+from detect_eval.structs import struct
 
 Change = Callable[[Dataset], Dataset]
 
 
-@dataclass(frozen=True)
+@struct
 class BoxReading:
     change: Change
     role: Role

@@ -1,7 +1,7 @@
 """Tries other readings, on a sample first, and ends with the real AP50 of the best one."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from math import isnan, nan
 
@@ -16,6 +16,7 @@ from detect_eval.diagnosis.rivals import Sides, closeness, closeness_without_bia
 from detect_eval.formats.geometry import median
 from detect_eval.matching import Matcher
 from detect_eval.shapes import places_in
+from detect_eval.structs import struct
 
 LEAST_AP50, LEAST_FACTOR = 0.1, 2
 CERTAIN_AP50, CLOSE_IOU = 0.7, 0.85
@@ -27,7 +28,7 @@ SAMPLE_OBJECTS = 600
 Readings = Callable[[Dataset, Dataset], Iterable[BoxReading]]
 
 
-@dataclass(frozen=True)
+@struct
 class _Candidate:
     boxes: BoxReading
     classes: ClassReading | None
@@ -42,7 +43,7 @@ class _Candidate:
         return truth, replace(predictions, label=label)[label >= 0]
 
 
-@dataclass(frozen=True)
+@struct
 class _Evidence:
     candidate: _Candidate
     better: float

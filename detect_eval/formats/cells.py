@@ -75,7 +75,7 @@ def named_classes(names: list[str], codes: Rows, listed: Iterable[str] = ()) -> 
 
 def named_images(names: Sequence[str], sizes: Floats | None = None, listed: bool = True) -> Images:
     """Images with distinct names and no ids of their own."""
-    stems = [without_extension(name) for name in names]
+    stems = list(map(without_extension, names)) if "." in "".join(names) else names
     ids = stems if len(set(stems)) == len(stems) else names
     return Images(np.array(ids, object), np.array(names, object), sizes, listed, has_ids=False)
 

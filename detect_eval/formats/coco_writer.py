@@ -6,6 +6,7 @@ from math import isnan
 from typing import Any, TextIO, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval.dataset import Classes, Dataset, Images, Shapes
 from detect_eval.formats import class_lists
@@ -14,7 +15,7 @@ from detect_eval.ids import id_order
 from detect_eval.progress import track
 from detect_eval.shapes import Masks, Polygons, Poses
 
-ROWS_PER_WRITE = 50_000
+ROWS_PER_WRITE = 10_000
 
 
 def write_results(dataset: Dataset, file: TextIO) -> None:
@@ -94,26 +95,26 @@ def _shape(shapes: Shapes, row: int) -> dict[str, Any]:
     return {"segmentation": [ring.ravel().tolist() for ring in cast(Polygons, polygons).rings(row)]}
 
 
-def _write_rows(dataset: Dataset, further: dict[str, Any], file: TextIO) -> None:
+def _write_rows(dataset: Dataset, further: dict[str, NDArray[Any]], file: TextIO) -> None:
+    """Through a template, which takes a third of the time of dumping a dict for each row."""
     image_ids, class_ids = (
-        np.array(_image_ids(dataset.images), object),
-        np.array(_class_ids(dataset.classes), object),
+        np.array(_as_json(ids), object) for ids in (_image_ids(dataset.images), _class_ids(dataset.classes))
     )
-    columns = {
-        "image_id": image_ids[dataset.image],
-        "category_id": class_ids[dataset.label],
-        "bbox": dataset.boxes,
-    } | further
+    fields = ['"image_id": %s, "category_id": %s, "bbox": [%s, %s, %s, %s]', *(f'"{key}": %s' for key in further)]
+    template = "{" + ", ".join(fields + ["%s"] * (dataset.shapes is not None)) + "}"
     file.write("[")
     with track("Writing", len(dataset)) as advance:
         for first in range(0, len(dataset), ROWS_PER_WRITE):
-            values = zip(
-                *(column[first : first + ROWS_PER_WRITE].tolist() for column in columns.values()), strict=True
-            )
-            records = [dict(zip(columns, row, strict=True)) for row in values]
-            if dataset.shapes is not None:
-                for row, record in enumerate(records, first):
-                    record |= _shape(dataset.shapes, row)
-            file.write(",\n" * (first > 0) + json.dumps(records)[1:-1])
-            advance(len(records))
+            rows = slice(first, min(first + ROWS_PER_WRITE, len(dataset)))
+            cells = [image_ids[dataset.image[rows]].tolist(), class_ids[dataset.label[rows]].tolist()]
+            for column in (*dataset.boxes[rows].T, *(column[rows] for column in further.values())):
+                cells.append(column.tolist() if np.isfinite(column).all() else _as_json(column.tolist()))
+            if (shapes := dataset.shapes) is not None:
+                cells.append([json.dumps(_shape(shapes, row))[1:-1] for row in range(first, rows.stop)])
+            file.write(",\n" * (first > 0) + ", ".join(map(template.__mod__, zip(*cells, strict=True))))
+            advance(rows.stop - first)
     file.write("]")
+
+
+def _as_json(values: list[Any]) -> list[str]:
+    return [str(value) if type(value) is int else json.dumps(value) for value in values]

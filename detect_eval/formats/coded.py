@@ -37,7 +37,7 @@ class Coded:
         return list(map(self.values.__getitem__, self.codes.tolist()))
 
     def where(self, test: Callable[[Any], bool]) -> Flags:
-        return np.array(list(map(test, self.values)), bool).take(self.codes)
+        return np.array(list(map(test, self.values)), bool)[self.codes]
 
     def first_row(self, code: int) -> int:
         return int(np.argmax(self.codes == code))

@@ -38,7 +38,9 @@ class Drawings:
 
 def image_name(stem: str, written: str) -> str:
     """The name of a label file's image. The file's own stem leads, since the name inside it goes stale."""
-    return stem + written[len(without_extension(written)) :] if without_extension(stem) == stem else stem
+    if "." in stem and without_extension(stem) != stem:
+        return stem
+    return stem + written[len(without_extension(written)) :]
 
 
 def listed_images(places: list[str], names: list[str], sizes: Floats, aliases: Sequence[str] = ()) -> Images:

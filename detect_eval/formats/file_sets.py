@@ -55,6 +55,16 @@ def files_under(folder: Path) -> list[str]:
     return sorted(found)
 
 
+def grouped_by_suffix(names: list[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    suffix = ""
+    for name in names:
+        if not (suffix and name.endswith(suffix)):  # as most do
+            group = groups.setdefault(suffix := suffix_of(name), [])
+        group.append(name)
+    return groups
+
+
 def in_batches(paths: Sequence[str], size: int, description: str) -> Iterator[Sequence[str]]:
     """With progress shown if the paths are many."""
     if len(paths) < LONG_READ_FILES:

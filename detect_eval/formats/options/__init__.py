@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypeAlias
 
 from detect_eval.dataset import TO_XYWH, Dataset, Id, Role
 from detect_eval.errors import InputError, choose, show
+from detect_eval.structs import struct
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -17,7 +17,7 @@ def flag(option: str, role: Role | None) -> str:
     return ("--truth-" if role == "truth" else "--") + option.replace("_", "-")
 
 
-@dataclass(frozen=True)
+@struct
 class Options:
     """The keywords of `read`, which describes them."""
 

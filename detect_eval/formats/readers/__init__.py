@@ -13,7 +13,7 @@ from typing import Any
 from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError, choose, show, show_some
 from detect_eval.formats.coco import SECTIONS
-from detect_eval.formats.file_sets import YAML_SUFFIXES, Files, files_under, is_companion, suffix_of
+from detect_eval.formats.file_sets import YAML_SUFFIXES, Files, files_under, grouped_by_suffix, is_companion
 from detect_eval.formats.options import Options
 from detect_eval.formats.readers import coco
 
@@ -86,9 +86,7 @@ def _unknown_format(name: object, cause: str, options: Options) -> InputError:
 
 
 def _in_folder(folder: Path, options: Options) -> tuple[str, Files]:
-    by_suffix: dict[str, list[str]] = {}
-    for name in files_under(folder):
-        by_suffix.setdefault(suffix_of(name), []).append(name)
+    by_suffix = grouped_by_suffix(files_under(folder))
     if not by_suffix and options.role == "predictions":  # what a detector that found nothing leaves
         return "text", Files(folder, [], str(folder), True)
     formats = [options.format] if options.format else FORMATS

@@ -1,6 +1,5 @@
 """CVAT XML 1.1, for images and for video."""
 
-from bisect import bisect_left
 from collections.abc import Mapping
 
 import numpy as np
@@ -110,7 +109,7 @@ def _add_video(pictures: _Pictures, tree: XmlTree, tracks: Indexes, path: str) -
         raise KeyError("frame")
     own = list(map(int, written.values))
     frames = sorted({*own, *range(first, first + count * step, step)})
-    image = np.array([bisect_left(frames, frame) for frame in own], np.int32)[written.codes]
+    image = np.searchsorted(np.array(frames, object), np.array(own, object)).astype(np.int32)[written.codes]
     order = np.argsort(image, kind="stable")
     places, names = [f"{path}: frame {frame}" for frame in frames], list(map(_frame_name, frames))
     pictures.add(places, names, size.repeat(len(frames), axis=0), shapes[order], image[order])

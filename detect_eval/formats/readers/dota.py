@@ -25,7 +25,7 @@ from detect_eval.shapes import Polygons
 
 CORNER_NUMBERS = 8
 FLAGS = (0, 1, 2)  # the devkit's splitter writes 2 for an object that a tile's edge cuts
-_RESULTS = re.compile(r"(?:.*/)?task([12])_([^/]+)", re.IGNORECASE)
+_RESULTS = r"(?i)(?:.*/)?task([12])_([^/]+)"
 _HEADER = re.compile(r"\W*(imagesource|gsd|acquisition dates?)\W*:", re.IGNORECASE)
 
 
@@ -35,13 +35,13 @@ def recognises(files: Files) -> bool:
     if _HEADER.match(files.head):
         return True
     words = _first_row(files)
-    if any(map(_RESULTS.fullmatch, files.relative)) and (not words or _is_result(words, files)):
+    if _tasks(files) and (not words or _is_result(words, files)):
         return True
     return len(words) > CORNER_NUMBERS and _are_numbers(words[:8]) and not _are_numbers(words[8:9])
 
 
 def read(files: Files, options: Options) -> Dataset:
-    tasks = {found[1] for name in files.relative if (found := _RESULTS.fullmatch(name))}
+    tasks = _tasks(files)
     if len(tasks) > 1:
         raise InputError(f"{files.name} holds results of both Task1 and Task2. Name a folder with one.")
     if tasks or (options.role != "truth" and not _are_numbers(_first_row(files)[:1])):
@@ -51,6 +51,12 @@ def read(files: Files, options: Options) -> Dataset:
     if options.task not in OUTLINE_TASKS:
         dataset = replace(dataset, shapes=None)
     return complete(dataset, options, "xyxy", certainty="fixed")
+
+
+def _tasks(files: Files) -> set[str]:
+    """Those that the names of the files show."""
+    names = files.relative if "task" in "".join(files.relative).lower() else []
+    return {found[1] for name in names if (found := re.fullmatch(_RESULTS, name))}
 
 
 def _is_result(words: list[str], files: Files) -> bool:
@@ -74,7 +80,7 @@ def _labels(files: Files) -> Dataset:
     dataset = Dataset(origin, images, classes, rows.file, label, boxes, shapes=shapes)
     if not len(dataset):
         return replace(dataset, score=last)
-    is_flag = (last[:, None] == FLAGS).any(axis=1)
+    is_flag = np.isin(last, FLAGS)
     if is_flag.all():
         unfit = lacking_scores(origin.name, "Give Task1 result files as the predictions")
         return replace(dataset, ignore=last > 0, unfit=unfit)
@@ -88,7 +94,7 @@ def _results(files: Files, box_numbers: int, are_prefixed: bool) -> Dataset:
     rows = _rows(files, Form(wanted, 0, range(width, width + 1), partial(_split_result, width=width)))
     origin, class_names = rows.origin, []
     for path, stem in zip(origin.files, rows.stems, strict=True):
-        found = _RESULTS.fullmatch(stem)
+        found = re.fullmatch(_RESULTS, stem)
         if are_prefixed and not found:
             raise InputError(
                 f"{path} is not named like the other results, Task1_CLASS.txt. Rename or move it."
@@ -134,8 +140,8 @@ def _geometry(numbers: Floats, origin: Origin) -> tuple[Floats, Polygons | None]
     numbers = finite(np.ascontiguousarray(numbers), origin, "box")
     if numbers.shape[1] == 4:
         return numbers, None
-    points = np.hsplit(numbers, 4)
-    return np.hstack([reduce(np.minimum, points), reduce(np.maximum, points)]), Polygons.of_corners(numbers)
+    sides = [reduce(end, numbers.T[axis::2]) for end in (np.minimum, np.maximum) for axis in (0, 1)]
+    return np.stack(sides, axis=1), Polygons.of_corners(numbers)
 
 
 def _numbers(words: list[str]) -> list[str]:

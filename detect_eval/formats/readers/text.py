@@ -31,9 +31,9 @@ def from_rows(rows: TextRows, options: Options) -> Dataset:
     numbers = rows.columns(0, count)
     if count == 5 and not has_header(rows) and _has_box_first(numbers):
         raise rows.origin.error(0, "these rows look like `box score class`. Write them as `class score box`.")
-    layout, box_at, score_at = _stated_by_header(rows, count) or (None, *_order(rows, count, options))
+    layout, box_at, score_at = _stated_by_header(rows, count) or (None, *_order(numbers, options))
     dataset = rows.dataset(
-        np.ascontiguousarray(numbers[:, box_at]),
+        numbers.take(box_at, axis=1),
         None if score_at is None else numbers[:, score_at],
         "after its class",
     )
@@ -63,11 +63,10 @@ def _stated_by_header(rows: TextRows, count: int) -> tuple[str | None, list[int]
     return None
 
 
-def _order(rows: TextRows, count: int, options: Options) -> tuple[list[int], int | None]:
+def _order(numbers: Floats, options: Options) -> tuple[list[int], int | None]:
     """Where the box and the score stand. The score is first, unless only the last number can be one."""
-    if count == 4:
+    if numbers.shape[1] == 4:
         return [0, 1, 2, 3], None
-    numbers = rows.columns(0, 5)
     if look_normalized(numbers):
         layouts = [options.box_format] if options.box_format else list(TO_XYWH)
         orders = {"first": numbers[:, 1:], "last": numbers[:, :4]}
@@ -78,7 +77,7 @@ def _order(rows: TextRows, count: int, options: Options) -> tuple[list[int], int
     elif look_normalized(numbers[:, 1:]):  # after a score in percent
         is_last = False
     else:
-        ends = numbers[:, 0], numbers[:, 4]
-        fits = [[bool(((end >= 0) & (end <= highest)).all()) for end in ends] for highest in (1, 100)]
+        ranges = [(end.min(), end.max()) for end in (numbers[:, 0], numbers[:, 4])]
+        fits = [[low >= 0 and high <= highest for low, high in ranges] for highest in (1, 100)]
         is_last = next((not first for first, last in fits if first or last), False)
     return ([0, 1, 2, 3], 4) if is_last else ([1, 2, 3, 4], 0)

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from detect_eval.dataset import Floats, Origin
+from detect_eval.dataset import Flags, Floats, Origin
 from detect_eval.errors import InputError, show
 from detect_eval.formats.coded import Coded
 from detect_eval.formats.file_sets import Files
@@ -78,14 +78,13 @@ class Sheet:
         found = [numbers_in(self._text.data, self._spans(column)) for column in columns]
         if any(np.isnan(numbers).any() for numbers in found):
             return None
-        may_be_grouped = False
-        for column, numbers in zip(columns, found, strict=True):
-            starts, ends = self._spans(column).T
-            is_grouped = (numbers >= 1) & (numbers < 10) & (ends - starts >= len("1.234"))
-            if not (is_grouped | (numbers == numbers.round())).all():  # so the point is a decimal one
-                return found
-            may_be_grouped |= bool(is_grouped.any())
-        return None if may_be_grouped else found
+        pairs = list(zip(found, map(self._spans, columns), strict=True))
+        # Most tables are settled by a few rows.
+        if _shows_decimals([(numbers[:100], spans[:100]) for numbers, spans in pairs]) or _shows_decimals(
+            pairs
+        ):
+            return found
+        return None if any(_may_be_grouped(*pair).any() for pair in pairs) else found
 
     def _spans(self, column: int) -> Spans:
         """A row that is too short has an empty cell."""
@@ -104,6 +103,15 @@ def header_of(text: str) -> list[str]:
     lines = _first_lines(text)
     at, separator = _header_line(lines)
     return cells_of(lines[at], separator)
+
+
+def _may_be_grouped(numbers: Floats, spans: Spans) -> Flags:
+    """As 1.234 may stand for 1234."""
+    return (numbers >= 1) & (numbers < 10) & (spans[:, 1] - spans[:, 0] >= len("1.234"))
+
+
+def _shows_decimals(columns: list[tuple[Floats, Spans]]) -> bool:
+    return any(((own != own.round()) & ~_may_be_grouped(own, spans)).any() for own, spans in columns)
 
 
 def _unquoted(cell: str) -> str:

@@ -37,7 +37,11 @@ _SPELLINGS = {
 }
 _MEANING = {spelling: meaning for meaning, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _SUMMARIES = {"total", "totals", "grandtotal", "subtotal", "sum", "mean", "average"}
-_PARTS_OF_AN_IMAGE = re.compile(r"(video|clip|camera|folder|frame|page|slice)(id|idx|index|name|number|no)?")
+_PARTS_OF_AN_IMAGE = {
+    part + ending
+    for part in ("video", "clip", "camera", "folder", "frame", "page", "slice")
+    for ending in ("", "id", "idx", "index", "name", "number", "no")
+}
 
 Header = dict[str, int]
 """The index of the column with each meaning."""
@@ -45,7 +49,8 @@ Header = dict[str, int]
 
 def simplified(name: object) -> str:
     """Without case, punctuation or a unit in brackets."""
-    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", str(name)[:100].lower())
+    text = str(name)[:100].lower()
+    return text if text.isalnum() else re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", text)
 
 
 def is_summary(cell: object) -> bool:
@@ -55,7 +60,7 @@ def is_summary(cell: object) -> bool:
 
 def columns_within_images(names: Sequence[object]) -> list[int]:
     """Those such as a video or a frame, in which the rows of one image cannot differ."""
-    return [index for index, name in enumerate(names) if _PARTS_OF_AN_IMAGE.fullmatch(simplified(name))]
+    return [index for index, name in enumerate(names) if simplified(name) in _PARTS_OF_AN_IMAGE]
 
 
 def columns_meaning(meaning: str, names: Sequence[object]) -> list[int]:

@@ -1,7 +1,7 @@
 """What lies around a folder of YOLO labels: a data.yaml or names file, and the images."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,13 @@ from detect_eval.formats.options.images import images_in, with_images
 from detect_eval.formats.options.side_files import load_yaml, read_names
 from detect_eval.formats.readers.yolo.shapes import Skeleton
 from detect_eval.ids import without_extension
+from detect_eval.structs import struct
 
 SETTINGS_FILES = ("data.yaml", "dataset.yaml", "data.yml")
 NAMES_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 
 
-@dataclass(frozen=True)
+@struct
 class Project:
     labels: Files
     settings: dict[str, Any]
