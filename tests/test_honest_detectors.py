@@ -72,3 +72,26 @@ def test_swapped_classes_get_a_notice():
 
 def test_a_class_that_is_taken_for_another_is_no_swap():
     assert notices_with_classes({3: 7, 7: 8}) == []
+
+
+@pytest.mark.parametrize("count", [6, 9, 10])
+def test_a_handful_of_boxes_off_by_half_their_size_get_only_a_notice(count):
+    truth, columns = sides_of("anywhere", count, 1)
+    shifted = columns | {"bbox": truth.boxes + np.tile(truth.boxes[:, 2:], 2) * [0.5, 0.5, 0, 0]}
+    if count == 10:
+        with pytest.raises(de.InputError, match="look like cxcywh"):
+            de.evaluate(truth, shifted)
+        return
+    result = de.evaluate(truth, shifted)
+    assert result.metrics["AP"] == 0
+    assert "cxcywh: AP50 would be 1.00, not 0.00; if they are, pass --box-format cxcywh." in result.notices[0]
+
+
+def test_an_ap_that_only_the_cap_keeps_low_starts_no_search(monkeypatch):
+    corners = 30.0 * np.stack(np.divmod(np.arange(400), 20), axis=1)
+    objects = {"image_id": [1] * 400, "class_id": [1] * 400, "bbox": np.hstack([corners, [[20, 20]] * 400])}
+    good = objects | {"score": np.random.default_rng(0).random(400)}
+    with pytest.raises(de.InputError, match=r"look like cxcywh: AP50 would be 0\.26"):
+        de.evaluate(objects, good | {"bbox": objects["bbox"] + [10, 10, 0, 0]})
+    monkeypatch.delattr("detect_eval.diagnosis.search.any_misreading")
+    assert de.evaluate(objects, good).metrics["AP50"] == pytest.approx(26 / 101)

@@ -7,11 +7,12 @@ decides whether there is anything to suspect, so that good input never loads the
 import numpy as np
 
 from detect_eval.dataset import Dataset, Floats, Role
-from detect_eval.diagnosis.finding import STRICT_IOU, Finding, Scorer
+from detect_eval.diagnosis.finding import LEAST_FACTOR, STRICT_IOU, Finding, Scorer
 from detect_eval.errors import InputError
 from detect_eval.formats.geometry import FITTING_SHARE, LARGEST_FRACTION, look_normalized, median
 from detect_eval.formats.options import flag
 from detect_eval.matching import Matcher
+from detect_eval.protocols import Integration
 
 __all__ = ["GOOD_AP50", "STRICT_IOU", "Finding", "diagnose", "require_one_unit"]
 
@@ -39,7 +40,7 @@ def diagnose(
     if not len(truth) or not len(predictions):
         return None
     finding = None
-    if not ap50 >= GOOD_AP50:
+    if not (ap50 >= GOOD_AP50 or LEAST_FACTOR * ap50 > _highest_ap(matcher)):
         from detect_eval.diagnosis.search import any_misreading
 
         finding = any_misreading(matcher, ap50, score)
@@ -55,6 +56,16 @@ def diagnose(
 
         finding = swapped_classes(matcher, is_failing)
     return finding
+
+
+def _highest_ap(matcher: Matcher) -> float:
+    """What the cap lets any reading reach. In dense scenes it, and no misreading, keeps AP low."""
+    truth, rules = matcher.truth, matcher.protocol
+    objects = np.bincount(truth.label[matcher.roles.counts])
+    if rules.integration != Integration.SAMPLED or not objects.any():
+        return 1
+    recall = np.minimum(len(truth.images) * float(rules.max_dets[-1]) / objects[objects > 0], 1)
+    return float(np.searchsorted(rules.recall_points, recall, "right").mean()) / len(rules.recall_points)
 
 
 def _may_be_corners(dataset: Dataset) -> bool:

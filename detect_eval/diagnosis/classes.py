@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from math import lgamma, log
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from detect_eval.dataset import Dataset, Rows
 from detect_eval.ids import id_order, locate
+from detect_eval.structs import struct
 
 LEAST_AGREEMENT = 0.5
 HIGHEST_CHANCE = 1e-3
@@ -17,7 +17,7 @@ MOST_SHOWN = 100
 COCO_IDS = np.array([id_ for id_ in range(1, 91) if id_ not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)])
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class ClassReading:
     table: Rows
     """For each class, the one that a prediction of it means. Negative for one that the truth lacks."""

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from detect_eval.dataset import Dataset
 
 STRICT_IOU = 0.75
+LEAST_FACTOR = 2
+"""Another reading must multiply AP50 by this."""
 
 Scorer = Callable[[Dataset, Dataset], float]
 """AP of joined truth and predictions, at one IoU."""

@@ -27,6 +27,8 @@ class BoxReading:
     is_settled: bool = False
     least_gain: int = 3
     """How many more boxes must match. One or two can by chance."""
+    least_to_refuse: int = 0
+    """With fewer matches than this, it gets only a notice."""
     scales: bool = False
     """Whether it takes the boxes for fractions. Then even one is enough, if it fits closely."""
     correction: str = ""
@@ -146,8 +148,7 @@ def _other_layouts(dataset: Dataset, role: Role) -> Iterator[BoxReading]:
                 ] * scale
                 look = f"normalized {layout or 'coordinates'}" if scale else layout
                 # Any box that is off by half its size fits as a centre, so that needs more evidence.
-                by_half = {layout, reading.box_format} == {"xywh", "cxcywh"}
-                least_gain = 5 if by_half and not scale else 3
+                by_half = {layout, reading.box_format} == {"xywh", "cxcywh"} and not scale
                 cause = f"{dataset.origin.name}: these boxes look like {look}"
                 yield BoxReading(
                     change,
@@ -156,8 +157,9 @@ def _other_layouts(dataset: Dataset, role: Role) -> Iterator[BoxReading]:
                     " ".join(remedy),
                     " ".join(kept),
                     is_settled,
-                    least_gain,
-                    scale,
+                    least_gain=5 if by_half else 3,
+                    least_to_refuse=10 if by_half else 0,
+                    scales=scale,
                 )
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from detect_eval.dataset import Dataset, Role
 from detect_eval.diagnosis.classes import ClassReading, class_readings
-from detect_eval.diagnosis.finding import STRICT_IOU, Finding, Scorer
+from detect_eval.diagnosis.finding import LEAST_FACTOR, STRICT_IOU, Finding, Scorer
 from detect_eval.diagnosis.layouts import AS_WRITTEN, BoxReading, box_readings, corner_reading
 from detect_eval.diagnosis.rivals import Sides, closeness, closeness_without_bias, is_constant_guess
 from detect_eval.formats.geometry import median
@@ -18,7 +18,7 @@ from detect_eval.matching import Matcher
 from detect_eval.shapes import places_in
 from detect_eval.structs import struct
 
-LEAST_AP50, LEAST_FACTOR = 0.1, 2
+LEAST_AP50 = 0.1
 CERTAIN_AP50, CLOSE_IOU = 0.7, 0.85
 STRICT_FACTOR, LEAST_GROWTH = 1.5, 1.2
 BIAS_FACTOR, BIAS_BOXES = 1.2, 4
@@ -129,8 +129,11 @@ def _finding(found: _Evidence, numbers: str) -> Finding:
     options = " ".join(part.remedy for part in parts if part.remedy)
     remedy = ", and ".join(filter(None, [boxes.correction, options and f"pass {options}"]))
     kept = " ".join(part.as_written for part in parts if part.as_written)
+    cause = f"{'; '.join(part.cause for part in parts)}: {numbers}"
+    if found.candidate.classes is None and found.candidate.hits < boxes.least_to_refuse:
+        return Finding(cause, f"if they are, {remedy}.", is_settled=True)
     return Finding(
-        f"{'; '.join(part.cause for part in parts)}: {numbers}",
+        cause,
         f"{remedy}. To score the input as it is, pass {kept}." if kept else f"{remedy}.",
         all(part.is_settled for part in parts),
     )
