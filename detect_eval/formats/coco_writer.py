@@ -100,7 +100,10 @@ def _write_rows(dataset: Dataset, further: dict[str, NDArray[Any]], file: TextIO
     image_ids, class_ids = (
         np.array(_as_json(ids), object) for ids in (_image_ids(dataset.images), _class_ids(dataset.classes))
     )
-    fields = ['"image_id": %s, "category_id": %s, "bbox": [%s, %s, %s, %s]', *(f'"{key}": %s' for key in further)]
+    fields = [
+        '"image_id": %s, "category_id": %s, "bbox": [%s, %s, %s, %s]',
+        *(f'"{key}": %s' for key in further),
+    ]
     template = "{" + ", ".join(fields + ["%s"] * (dataset.shapes is not None)) + "}"
     file.write("[")
     with track("Writing", len(dataset)) as advance:

@@ -84,6 +84,7 @@ def dota() -> Iterator[Sample]:
     yield Sample({"truth/a.txt": labels, "results/Task1_ship.txt": results}, "obb")
     yield Sample({"truth/a.txt": labels, "results/a.txt": b"0 0 9 1 9 9 0 9 ship 0.9\n"}, "obb")
     yield Sample({"truth/a.txt": labels, "results/Task2_ship.txt": b"a 0.9 0 0 9 9\na 0.5 20 20 30 40\n"})
+    yield Sample({"truth/a.txt": labels, "results/comp3_det_test_ship.txt": b"a 0.9 0 0 9 9\n"})
 
 
 def kitti() -> Iterator[Sample]:

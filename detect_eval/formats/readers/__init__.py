@@ -29,6 +29,7 @@ FORMATS = {
     "openimages": TABLE,
     "dota": TEXT,
     "dota-v15": TEXT,
+    "voc-results": TEXT,
     "kitti": TEXT,
     "yolo": TEXT,
     "text": TEXT,

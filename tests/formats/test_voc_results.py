@@ -1,0 +1,53 @@
+"""The result files of Pascal VOC's devkit."""
+
+import pytest
+from format_samples import rows_of, write
+
+import detect_eval as de
+
+ROWS = {
+    "car": "000004 0.7 89 112 516 466\n2008_000006 -1.5 3 4 8.5 9\n",
+    "potted_plant": "000004 2 1 2 3 4\n",
+}
+BOXES = [("000004", "car", 89, 112, 427, 354), ("2008_000006", "car", 3, 4, 5.5, 5)]
+BOXES += [("000004", "potted_plant", 1, 2, 2, 2)]
+
+
+def results(folder, prefix="comp3_det_test_"):
+    for name, rows in (ROWS | {"dog": ""}).items():
+        write(folder / f"{prefix}{name}.txt", rows)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("prefix", "format"),
+    [("comp3_det_test_", None), ("Main/comp4_1b9d-4e2a_det_val_", None), ("", "voc-results")],
+)
+def test_a_file_is_a_class_and_a_row_starts_with_its_image(prefix, format, tmp_path):
+    dataset = de.read(results(tmp_path, prefix), format=format)
+    assert [row[:6] for row in rows_of(dataset)] == BOXES
+    assert dataset.score.tolist() == [0.7, -1.5, 2]
+
+
+def test_they_are_scored_against_the_xml_files(tmp_path):
+    for image in ("000004", "2008_000006"):
+        objects = [
+            f"<object><name>{name}</name><bndbox><xmin>{x}</xmin><ymin>{y}</ymin><xmax>{x + width}</xmax>"
+            f"<ymax>{y + height}</ymax></bndbox></object>"
+            for own, name, x, y, width, height in [*BOXES, ("000004", "car", 0, 0, 9, 9)]
+            if own == image
+        ]
+        write(tmp_path / "truth" / f"{image}.xml", f"<annotation>{''.join(objects)}</annotation>")
+    result = de.evaluate(tmp_path / "truth", results(tmp_path / "results"), protocol="voc12")
+    assert result.metrics["AP"] == pytest.approx((2 / 3 + 1) / 2)
+
+
+def test_two_runs_in_one_folder_are_refused(tmp_path):
+    with pytest.raises(de.InputError, match="a second file for 'car'"):
+        de.read(results(results(tmp_path), "comp4_det_test_"))
+
+
+def test_a_file_of_another_challenge_is_named(tmp_path):
+    write(results(tmp_path) / "comp1_cls_test_car.txt", "000004 0.7\n")
+    with pytest.raises(de.InputError, match=r"comp1_cls_test_car\.txt: line 1: expected an image's name"):
+        de.read(tmp_path)
