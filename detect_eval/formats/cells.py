@@ -116,14 +116,14 @@ def flags(cells: Cells, origin: Origin, what: str) -> Flags:
 def numbers_of(cells: Cells, fault: Callable[[int, str], InputError]) -> Floats:
     if isinstance(cells, Coded):
         return parse_numbers(cells.values, lambda code, why: fault(cells.first_row(code), why))[cells.codes]
-    return cells.astype(float) if cells.dtype.kind in "iuf" else parse_numbers(list(cells), fault)
+    return np.asarray(cells, float) if cells.dtype.kind in "iuf" else parse_numbers(list(cells), fault)
 
 
 def scores_of(cells: Cells, origin: Origin) -> tuple[Floats | None, dict[Role, str]]:
     """The scores, or else why these rows cannot be predictions."""
     try:
         scores = numbers_of(cells, lambda row, cause: origin.error(row, f"the score {cause}"))
-        return finite(scores, origin, "score"), {}
+        return finite(scores.copy(), origin, "score"), {}  # they may be the user's array, or part of a table
     except InputError as error:
         return None, {"predictions": str(error)}
 

@@ -90,7 +90,7 @@ def dataset_of(found: Drawings, images: Images, task: str | None, class_names: I
         classes,
         found.image[is_kept],
         label,
-        cells.finite(corners.compress(is_kept, axis=0), origin, "box"),
+        cells.finite(corners if is_kept.all() else corners[is_kept], origin, "box"),
         score,
         crowd=None if found.crowd is None else cells.flags(kept(found.crowd), origin, "is_crowd"),
         ignore=None if found.ignore is None else cells.flags(kept(found.ignore), origin, "difficult"),

@@ -25,7 +25,8 @@ def numbers_in(text: Text, spans: Spans) -> Floats:
 
 
 def texts_in(text: Text, spans: Spans) -> list[str]:
-    return [text[start:end].decode() for start, end in zip(*spans.T.tolist(), strict=True)]
+    texts: list[str] = text_cells.read_texts(text, spans)
+    return texts
 
 
 def coded_in(text: Text, spans: Spans) -> Coded:

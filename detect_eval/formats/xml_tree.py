@@ -15,11 +15,12 @@ from detect_eval.formats.coded import Cells, Coded
 from detect_eval.formats.columns import factorized
 from detect_eval.formats.files import as_utf8
 from detect_eval.formats.spans import Indexes, Spans, coded_in, numbers_in, texts_in
-from detect_eval.kernels.xml_scan import MALFORMED, WELL_FORMED, Scanner, find_spans
+from detect_eval.kernels.xml_scan import MALFORMED, WELL_FORMED, Scanner, find_attributes, find_spans
 
 T = TypeVar("T")
 
 BYTES_PER_CHECK = 1 << 20  # between which Ctrl-C can act
+ROWS_PER_STEP = 1 << 13  # whose spans stay in the cache
 ABSENT = -1
 """In place of a row. It has no children, and its text is empty."""
 
@@ -79,9 +80,11 @@ class XmlTree:
         return found[is_child], owner[is_child]
 
     def first(self, rows: Indexes, name: str) -> Indexes:
-        """Each row's first child of that name, or ABSENT."""
-        firsts = np.full(len(rows), ABSENT)
-        if self._code(name) is not None:
+        """Each row's attribute, or first child, of that name, or ABSENT."""
+        firsts, code = np.full(len(rows), ABSENT, np.int64), self._code(name)
+        if code is not None and code < 0:
+            find_attributes(self._name, code, np.ascontiguousarray(rows, np.int64), firsts)
+        elif code is not None:
             found, owner = self.children(rows, name)
             firsts[owner[::-1]] = found[::-1]
         return firsts
@@ -116,15 +119,20 @@ class XmlTree:
 
     def cells(self, rows: Indexes) -> Cells:
         """Numbers if all of the texts are plain ones, and else the texts."""
-        numbers = numbers_in(self._text, self._spans_of(rows))
+        numbers = np.empty(len(rows))
+        for first in range(0, len(rows), ROWS_PER_STEP):
+            step = slice(first, first + ROWS_PER_STEP)
+            numbers[step] = numbers_in(self._text, self._spans_of(rows[step]))
         return self.texts(rows) if np.isnan(numbers).any() else numbers
 
     def attributes(self, rows: Indexes, names: Iterable[str]) -> list[dict[str, str]]:
         """For each row, those of these that it has."""
         records: list[dict[str, str]] = [{} for _ in rows]
         for name in names if records else ():
-            found, owner = self.children(rows, f"@{name}")
-            for at, text in zip(owner.tolist(), texts_in(self._text, self._spans_of(found)), strict=True):
+            found = self.first(rows, f"@{name}")
+            owners = np.flatnonzero(found != ABSENT)
+            texts = texts_in(self._text, self._spans_of(found[owners]))
+            for at, text in zip(owners.tolist(), texts, strict=True):
                 records[at][name] = text
         return records
 

@@ -178,6 +178,11 @@ def read_numbers(
             numbers[cell] = _number(text, spans[cell, 0], spans[cell, 1])
 
 
+def read_texts(data: cython.const[uint8_t][::1], spans: cython.const[int64_t][:, :]) -> list:
+    text: Text = cython.address(data[0])
+    return [text[spans[cell, 0] : spans[cell, 1]].decode("utf-8") for cell in range(spans.shape[0])]
+
+
 def factorize(
     data: cython.const[uint8_t][::1],
     spans: cython.const[int64_t][:, :],

@@ -430,3 +430,18 @@ def find_spans(
         for at in range(rows.shape[0]):
             spans[at, 0] = start[rows[at]] if rows[at] >= 0 else 0
             spans[at, 1] = spans[at, 0] + strlen(text + spans[at, 0])
+
+
+def find_attributes(
+    name: cython.const[int32_t][::1], code: int32_t, rows: cython.const[int64_t][::1], found: int64_t[::1]
+) -> None:
+    """Each element's attribute with this code, if it has one. Its attributes are the rows after its own."""
+    at: Index
+    with cython.nogil:
+        for at in range(rows.shape[0]):
+            row: Index = rows[at] + 1
+            while 0 < row < name.shape[0] and name[row] < 0:
+                if name[row] == code:
+                    found[at] = row
+                    break
+                row += 1
