@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from detect_eval.output import printable
 from detect_eval.structs import struct
+from detect_eval.threads import map_in_order
 from detect_eval.visual.overlay.scene import Mark, Scenes
 from detect_eval.visual.report.sample import Sample, candidates
 from detect_eval.visual.report.view import View
@@ -40,7 +41,7 @@ class Gallery:
 
 def collect(views: Sequence[View], folder: "ImageFolder | None") -> Gallery:
     most = MOST_WITHOUT_PICTURES if folder is None else MOST_PICTURES
-    offers = [candidates(view, most) for view in views]
+    offers = list(map_in_order(lambda view: candidates(view, most), views))
     marks = [_marks(view, sample) for view, (sample, _) in zip(views, offers, strict=True)]
     keys = [[_key(view, example) for example in own] for view, own in zip(views, marks, strict=True)]
     turns = [

@@ -61,7 +61,7 @@ def view_numbers(
             "pooled": view.grid.pooled,
             "cells": dict(zip(map(str, used.tolist()), cells[used].tolist(), strict=True)),
         },
-        "states": [_changes(history) for history in states],
+        "states": _changes(states),
     }
 
 
@@ -83,10 +83,14 @@ def _count_at(view: View, stop: float, sample: Sample) -> tuple[NDArray[np.intp]
     return totals, count_errors(result.outcomes(view.iou), types), np.column_stack(states)
 
 
-def _changes(history: NDArray[np.intp]) -> list[list[int]]:
-    """From (2, stops) to a [stop, cell, error type] for each change, or just [stop] where it is hidden."""
-    stops = [0, *(np.flatnonzero(np.diff(history).any(axis=0)) + 1).tolist()]
-    return [[at] if history[0, at] == HIDDEN else [at, *history[:, at].tolist()] for at in stops]
+def _changes(states: NDArray[np.intp]) -> list[list[list[int]]]:
+    """From (examples, 2, stops) to each one's changes: [stop, cell, error type], or [stop] where hidden."""
+    is_new = np.diff(states, prepend=HIDDEN - 1).any(axis=1)
+    example, stop = np.nonzero(is_new)
+    changes: list[list[list[int]]] = [[] for _ in states]
+    for at, *change in np.column_stack([example, stop, states[example, :, stop]]).tolist():
+        changes[at].append(change[:1] if change[1] == HIDDEN else change)
+    return changes
 
 
 def _curve(running: RunningCounts, images: int, stops: Sequence[float], columns: int) -> dict[str, Any]:

@@ -87,6 +87,33 @@ def drawing(name, workload, task="bbox"):
     return Case(name, workload, {tool: asking(question, task=task) for tool, question in tools.items()})
 
 
+def drawn_files(result):
+    """What `detect-eval draw` does once it has evaluated."""
+    from detect_eval.visual.overlay.batch import Writer
+    from detect_eval.visual.overlay.examples import Choice
+    from detect_eval.visual.overlay.picture import Look
+    from detect_eval.visual.overlay.scene import scenes_of
+
+    def job():
+        scenes = scenes_of(result)
+        written = Writer(Path("images"), out("drawn"), scenes.images).pictures({"": scenes}, Choice(), Look())
+        return len(written.pictures)
+
+    return job
+
+
+def recoded_files():
+    """The floor under drawing: the same images only decoded and encoded, on as many threads."""
+    import cv2
+
+    from detect_eval.threads import map_in_order
+
+    def recode(path):
+        return cv2.imwrite(str(out(path.name)), cv2.imread(str(path)))
+
+    return lambda: sum(map_in_order(recode, sorted(Path("images").iterdir())))
+
+
 def our_figure(name, result):
     import matplotlib.pyplot  # noqa: F401  # off the clock for both
 
@@ -128,6 +155,9 @@ CASES = [
     drawing("draw-masks", "mask-photos", "segm"),
     drawing("draw-keypoints", "pose-photos", "keypoints"),
     drawing("draw-obb", "aerial-photos", "obb"),
+    Case("draw-files-boxes", "photos", {OURS: asking(drawn_files)}),
+    Case("draw-files-masks", "mask-photos", {OURS: asking(drawn_files, task="segm")}),
+    Case("draw-files-nothing", "photos", {OURS: recoded_files}),
     figure("pr", "pr_curve", lambda run: run),
     figure("confusion", "confusion_matrix", lambda run: run.confusion_matrix(), top_n=10),
     figure("errors", "tide_errors", lambda run: run.tide_errors()),
