@@ -28,24 +28,23 @@ def _decode(text: cython.p_const_uchar, length: Index, pixels: int64_t, edges: E
     last_run: int64_t = 0
     run_before: int64_t = 0
     while at < length:
-        run: int64_t = 0
-        shift: cython.int = 0
-        while True:
-            if at == length or shift > 35 or not 48 <= text[at] < 112:
-                return -1
-            group: int64_t = text[at] - 48
-            at += 1
-            if group < 32:
-                run += ((group ^ 16) - 16) * (cython.cast(int64_t, 1) << shift)
-                break
-            run += (group - 32) << shift
-            shift += 5
-        if count > 2:
-            run += run_before
+        group: uint8_t = text[at] - 48
+        at += 1
+        run: int64_t = (group ^ 16) - 16
+        if group >= 32:
+            run = 0
+            shift: cython.int = 0
+            while group >= 32:
+                if at == length or shift > 30 or group >= 64:
+                    return -1
+                run += cython.cast(int64_t, group - 32) << shift
+                group, at, shift = text[at] - 48, at + 1, shift + 5
+            run += ((group ^ 16) - 16) * (cython.cast(int64_t, 1) << shift)
+        run += run_before
         position += run
-        if run < 0 or position > pixels:
+        if run | (pixels - position) < 0:
             return -1
-        run_before, last_run = last_run, run
+        run_before, last_run = last_run, run if count else 0
         edges[count] = position
         count += 1
     return count & ~1 if position == pixels else -1
