@@ -18,6 +18,7 @@ from detect_eval.errors import InputError
 from detect_eval.formats.coco import RESULT
 from detect_eval.formats.coco_shapes import GEOMETRY
 from detect_eval.formats.columns import INTEGER, NUMBER, RAGGED, Records
+from detect_eval.formats.files import parse_json
 from detect_eval.formats.json_document import read_document
 from detect_eval.formats.json_source import JsonSource
 from detect_eval.shapes import Poses
@@ -57,7 +58,7 @@ class StoredFile:
         return StoredFile, (self.source,)
 
     def dicts(self) -> Any:
-        return json.loads(self.source.read(0, self.source.size))
+        return parse_json(self.source.read(0, self.source.size), self.name)
 
     def section(self, key: str) -> Records | None:
         return None if isinstance(self.document, Records) else self.document.get(key)

@@ -7,6 +7,7 @@ cycles, whose repeated visits would take as long as all other work, and grow fas
 
 import cython
 from cython import Py_ssize_t as Index
+from cython.cimports.cpython.exc import PyErr_CheckSignals
 from cython.cimports.detect_eval.kernels.collector import PyObject_GC_UnTrack
 
 
@@ -27,6 +28,7 @@ def cut(cells: list, bounds: object, cap: object, object_columns: tuple, predict
     no_objects = object_matches[:, :0], object_ignored[:0]  # empty, and so safe to share
     records = []
     for image, category, theirs, ours in cells:
+        PyErr_CheckSignals()
         objects: Index = theirs.stop - theirs.start
         record = {
             "image_id": image,

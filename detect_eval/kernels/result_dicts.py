@@ -9,6 +9,7 @@ from math import inf
 
 import cython
 from cython import Py_ssize_t as Index
+from cython.cimports.cpython.exc import PyErr_CheckSignals
 from numpy import float32
 
 _UNUSABLE = (KeyError, IndexError, TypeError, ValueError, OverflowError)
@@ -32,6 +33,7 @@ def from_boxes(results: list) -> Index:
     row: Index = 0
     try:
         for result in results:
+            PyErr_CheckSignals()
             box = result["bbox"]
             result["id"], result["area"], result["iscrowd"] = row + 1, _area(box[2], box[3]), 0
             row += 1
@@ -58,6 +60,7 @@ def from_keypoints(results: list) -> Index:
     row: Index = 0
     try:
         for result in results:
+            PyErr_CheckSignals()
             values = result["keypoints"]
             if len(values) < 2:
                 break

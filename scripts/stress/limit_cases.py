@@ -14,6 +14,7 @@ import numpy as np
 from fuzz_masks import text_of
 
 import detect_eval as de
+from detect_eval import compat
 from detect_eval.dataset import Images
 from detect_eval.streaming.sharded import ShardedEvaluation
 from detect_eval.streaming.shards import match_shard
@@ -146,7 +147,7 @@ def cvat_frames(frames: int, folder: Path) -> Job:
     return partial(de.read, written(folder / "a.xml", text))
 
 
-@limit(4 << 20, (4 << 20) + 1, "4 MiB", slow=True)
+@limit(1 << 20, (1 << 20) + 1, "1 MiB", slow=True)
 def yaml_bytes(size: int, folder: Path) -> Job:
     text = ("names:\n" + "".join(f"- c{at}\n" for at in range(size // 10))).ljust(size)
     return partial(de.read, scene()[1], names=written(folder / "data.yaml", text))
@@ -301,6 +302,26 @@ def large_shapes_picture(objects: int, folder: Path) -> Job:
 def iou_boxes(count: int, folder: Path) -> Job:
     boxes = np.random.default_rng(0).random((count, 4))
     return partial(de.iou, boxes, boxes, "xywh")
+
+
+@limit(1_000_000, slow=True)
+def drop_in_dicts(count: int, folder: Path) -> Job:
+    """Every step that makes or walks a dict for each annotation."""
+    truth, results = scene(*({"category_id": at, "area": 400} for at in range(100)), images=count // 100)
+    truth["annotations"] = [entry | {"id": at} for at, entry in enumerate(results)]
+    truth["categories"] = [{"id": at} for at in range(100)]
+    path = written(folder / "a.json", json.dumps(truth))
+
+    def job() -> object:
+        (objects := compat.COCO(path)).createIndex()
+        run = compat.COCOeval(objects, objects.loadRes(results), "bbox")
+        run.params.areaRng = run.params.areaRng[:1]
+        run.evaluate()
+        records = run.evalImgs
+        run.accumulate()
+        return run, records
+
+    return job
 
 
 @limit(100_000_000, 2**31, "2,147,483,647", gib=11)

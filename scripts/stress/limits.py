@@ -44,7 +44,7 @@ def attempt(case: Case, value: Any, folder: Path, seconds: int, patience: float)
     signal.signal(signal.SIGPROF, note_step)  # like Ctrl-C, it is handled only between steps
     signal.setitimer(signal.ITIMER_PROF, 0.01, 0.01)
     try:
-        job()
+        _ = job()  # freeing the result is no part of the job
         outcome, message = "scored", ""
     except de.InputError as error:
         outcome, message = "refused", str(error).replace(f"{folder}/", "")
