@@ -11,13 +11,13 @@ from detect_eval.visual.overlay import text
 from detect_eval.visual.overlay.canvas import Canvas, Rectangles
 from detect_eval.visual.overlay.pixels import Pixels, filled
 from detect_eval.visual.overlay.scene import Mark
-from detect_eval.visual.overlay.style import WHITE, Pen, Style, pens
+from detect_eval.visual.overlay.style import WHITE, Pen, Style, paint, pens
 
 Entry = tuple[str | None, str]
 """The outcome whose line is shown, if any, and the words."""
 
 _LONG = {"TP": "hits", "FP": "false alarms", "FN": "misses", "ignored": "ignored"}
-_GREY, _PANEL = text.paint("#C4C8CE"), text.paint(palette.INK, 0.85)
+_GREY, _PANEL = paint("#C4C8CE"), paint(palette.INK, 0.85)
 
 
 def entries(marks: Sequence[Mark], is_short: bool = False) -> tuple[Entry, ...]:

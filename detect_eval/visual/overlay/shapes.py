@@ -13,8 +13,7 @@ from detect_eval.visual.overlay.geometry import Patch, View, corners, figures_of
 from detect_eval.visual.overlay.opencv import cv2
 from detect_eval.visual.overlay.pixels import Mask
 from detect_eval.visual.overlay.scene import Mark
-from detect_eval.visual.overlay.style import COLORS, Pen, Style, pens
-from detect_eval.visual.overlay.text import paint
+from detect_eval.visual.overlay.style import COLORS, Pen, Style, paint, pens
 
 FILL_OPACITY = 46  # out of 255
 

@@ -19,11 +19,11 @@ from detect_eval.visual.overlay.labels import class_name, wording
 from detect_eval.visual.overlay.picture import in_order
 from detect_eval.visual.overlay.pixels import Pixels, filled
 from detect_eval.visual.overlay.scene import Mark, Scenes, Threshold, scenes_of
-from detect_eval.visual.overlay.style import INK, LABEL_PAINTS
+from detect_eval.visual.overlay.style import INK, LABEL_PAINTS, paint
 
 CROPS, MOST_CROPS = 24, 400
 SIDE, GAP, FONT, TITLE_FONT = 224, 12, 14, 20
-_GREY = text.paint("#5A6068")
+_GREY = paint("#5A6068")
 
 _TITLES = {
     "localization": "Localization: right class, too little overlap",

@@ -4,7 +4,15 @@ from functools import cache
 from typing import NamedTuple
 
 from detect_eval.visual.common import palette
-from detect_eval.visual.overlay.text import SMALLEST_SIZE, paint
+
+SMALLEST_FONT = 9
+
+
+@cache
+def paint(color: str, opacity: float = 1) -> int:
+    """A colour as the kernels take it."""
+    return int.from_bytes(bytes([round(255 * opacity), *palette.rgb(color)]))
+
 
 COLORS = palette.OUTCOMES | {"truth": palette.PAPER}
 INK, WHITE = paint(palette.INK), paint(palette.PAPER)
@@ -24,7 +32,7 @@ class Style(NamedTuple):
         """In proportion to the picture, so that it reads the same at any resolution, and finer in a crowd."""
         side = (width * height) ** 0.5 * max(0.55, min(1, 30 / max(boxes, 1)) ** 0.25)
         least_line = 2 if boxes <= 60 and side >= 150 else 1
-        font = max(SMALLEST_SIZE, min(round(side / 38), 11), round(side / 50))
+        font = max(SMALLEST_FONT, min(round(side / 38), 11), round(side / 50))
         return cls(font, max(least_line, round(side / 270)))
 
 

@@ -1,26 +1,18 @@
 """Text as coverage masks. Pillow draws each plain character once, and lines are put together from those."""
 
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 from math import ceil
 
 import numpy as np
 from PIL import ImageFont
 
 from detect_eval.output import printable
-from detect_eval.visual.common import fonts, palette
+from detect_eval.visual.common import fonts
 from detect_eval.visual.overlay.pixels import Mask
 
 Columns = bytes
 """A mask column by column, so that adding two sets them side by side."""
-
-SMALLEST_SIZE = 9
-
-
-@cache
-def paint(color: str, opacity: float = 1) -> int:
-    """A colour as the kernels take it."""
-    return int.from_bytes(bytes([round(255 * opacity), *palette.rgb(color)]))
 
 
 def line_height(size: int) -> int:
