@@ -39,7 +39,8 @@ def save(figure: Axes | Figure, path: str | os.PathLike[str]) -> None:
 def _laid_out(figure: Figure) -> Iterator[None]:
     """Left to itself, matplotlib would draw the whole figure once more, only to lay it out."""
     if (engine := figure.get_layout_engine()) is not None:
-        engine.execute(figure)
+        with matplotlib.rc_context({"text.hinting": "no_hinting"}):  # as wide as in print, whatever the dpi
+            engine.execute(figure)
     with matplotlib.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
         figure.set_layout_engine(None)
         try:

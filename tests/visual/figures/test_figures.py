@@ -11,6 +11,7 @@ import pytest
 from fontTools import subset
 from fontTools.ttLib import TTFont
 from matplotlib import font_manager, pyplot
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from sklearn.metrics import average_precision_score
@@ -247,6 +248,16 @@ def test_saving_lays_out_as_matplotlib_would_and_keeps_the_layout_engine(worked,
     figures[1].savefig(tmp_path / "theirs.png", dpi=300)
     np.testing.assert_allclose(ours.get_position().bounds, theirs.get_position().bounds, atol=0.005)
     assert figures[0].get_layout_engine() is engine
+
+
+@pytest.mark.parametrize("points", [5, 6, 7, 8])
+def test_long_names_stay_on_the_page_of_a_vector_file(tmp_path, points):
+    result = de.evaluate(truth_of(A, classes=["a mammoth on some snow"]), [prediction(A)])
+    figure = Figure((3.4, 2), dpi=72, layout="constrained")
+    plot.ap_per_class(result, ax=figure.subplots()).tick_params(labelsize=points)
+    plot.save(figure, tmp_path / "figure.svg")
+    page = RendererSVG(*figure.bbox.size, io.StringIO())
+    assert figure.axes[0].get_yticklabels()[0].get_window_extent(page).x0 == pytest.approx(3, abs=1)
 
 
 def test_the_callers_settings_and_axes_are_respected(worked):
