@@ -30,7 +30,7 @@ _USUAL_DECLARATION = rb"""<\?xml version=(["'])1\.0\1(?: encoding=\1[A-Za-z][\w.
 
 def root_tag(head: str) -> str | None:
     """The name of a document's first element, from the start of its text."""
-    found = re.match(r"(?s)(?:<!--.*?-->|<(?=[!?])(?!!--)|[^<])*+<([\w.-]+)", head)
+    found = re.search(r"<([\w.-]+)", re.sub(r"(?s)<!--.*?(-->|\Z)", "", head) if "<!--" in head else head)
     return found[1] if found and head.startswith("<") else None
 
 

@@ -141,3 +141,11 @@ def test_a_dict_of_four_corners_is_not_cut_to_two():
     box = {"x1": 5, "y1": 0, "x2": 9, "y2": 5, "x3": 5, "y3": 9, "x4": 0, "y4": 5}
     with pytest.raises(de.InputError, match="corners of polygons"):
         de.read({"image": ["a"], "name": ["cat"], "box": [box]}, box_format="xyxy")
+
+
+def test_a_row_of_totals_may_sum_the_coordinates(tmp_path):
+    text = "image,class,x1,y1,x2,y2\na,cat,1,2,4,6\ntotal,dog,1,2,4,6\nTotal,,2,4,8,12\n"
+    dataset = de.read(write(tmp_path / "a.csv", text))
+    assert rows_of(dataset) == [("a", "cat", 1, 2, 3, 4), ("total", "dog", 1, 2, 3, 4)]
+    with pytest.raises(de.InputError, match="line 4: the class is missing"):
+        de.read(write(tmp_path / "a.csv", text.replace("Total", "b")))

@@ -51,3 +51,8 @@ def test_a_file_of_another_challenge_is_named(tmp_path):
     write(results(tmp_path) / "comp1_cls_test_car.txt", "000004 0.7\n")
     with pytest.raises(de.InputError, match=r"comp1_cls_test_car\.txt: line 1: expected an image's name"):
         de.read(tmp_path)
+
+
+def test_an_image_s_name_may_start_like_json(tmp_path):
+    path = write(tmp_path / "comp3_det_test_car.txt", "[2]a 0.5 1 2 4 6\n")
+    assert [row[:6] for row in rows_of(de.read(path))] == [("[2]a", "car", 1, 2, 3, 4)]

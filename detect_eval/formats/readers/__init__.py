@@ -35,7 +35,6 @@ FORMATS = {
     "text": TEXT,
 }
 """The files that each takes from a folder. The first that recognises them reads them."""
-_KINDS_BY_START: dict[str, list[tuple[str, ...]]] = {"{": [JSON], "[": [JSON], "<": [XML]}
 SPLITS = {"train", "val", "valid", "validation", "test"}
 
 
@@ -45,9 +44,14 @@ def _reader(format: str) -> ModuleType:
 
 def _recognised(files: Files) -> str:
     """Or nothing. Loading a reader takes as long as a small job, so only those that could fit are asked."""
-    may_be_table = len(files.paths) == 1 and files.suffix not in YAML_SUFFIXES
-    kinds = _KINDS_BY_START.get(files.head[:1], [TABLE, TEXT] if may_be_table else [TEXT])
-    fitting = (format for format, suffixes in FORMATS.items() if suffixes in kinds)
+    start, is_yaml = files.head[:1], files.suffix in YAML_SUFFIXES
+    could_be = {
+        JSON: start in ("{", "["),
+        XML: start == "<",
+        TABLE: start not in ("{", "[", "<") and len(files.paths) == 1 and not is_yaml,
+        TEXT: files.suffix in TEXT or is_yaml,
+    }
+    fitting = (format for format, suffixes in FORMATS.items() if could_be[suffixes])
     return next((format for format in fitting if _reader(format).recognises(files)), "")
 
 

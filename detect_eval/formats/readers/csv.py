@@ -15,7 +15,7 @@ PACKED_COLUMNS = ["label", "score", "xmin", "ymin", "xmax", "ymax"]
 
 
 def recognises(files: Files) -> bool:
-    if len(files.paths) != 1 or files.head.startswith(("{", "[", "<")) or files.suffix in (".json", ".xml"):
+    if files.suffix in (".json", ".xml"):
         return False
     header = find_header(names := header_of(files.head))
     if files.suffix == ".txt" and has_more_corners(names):  # DOTA's

@@ -81,11 +81,14 @@ def read_table(
 
     image_key = "image name" if "image name" in cells else "image id"
     image_cells, image_at = cells[image_key], header[image_key]
+    class_cells = [cells[key] for key in ("class", "class id", "class name") if key in cells]
     is_background = np.ones(len(image_cells), bool)
-    for values in [*box_cells, *(cells[key] for key in ("class", "class id", "class name") if key in cells)]:
+    for values in [*box_cells, *class_cells]:
         if is_background.any():
             is_background &= _is_blank(values)
-    bare = np.flatnonzero(is_background)
+    may_be_total = is_background.copy()
+    may_be_total[-1:] = all(_is_blank(values[-1:]).all() for values in class_cells)  # it may sum the boxes
+    bare = np.flatnonzero(may_be_total)
     if len(totals := bare[as_texts(image_cells[bare]).where(is_summary)]):
         kept = np.delete(np.arange(len(image_cells)), totals)
         origin = origin.of_rows(kept, len(image_cells))
