@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise, product
 from typing import Any
 
@@ -19,6 +20,7 @@ from detect_eval.kernels.record_dicts import cut
 from detect_eval.matching import SIZES_PER_TABLE, THRESHOLDS_PER_TABLE, Matcher, Matches
 from detect_eval.protocols import COCO, NO_CAP, SizeRange
 from detect_eval.sharing import cached_property
+from detect_eval.threads import ROWS_OF_LONG_STEP, interruptibly
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,9 +134,10 @@ class Run:
             column[predictions.rows].tolist() for column in (_ids(self.predictions), self.predictions.scores)
         ]
 
+        is_long = len(self.levels) * len(predictions.rows) > ROWS_OF_LONG_STEP
         records = np.full((len(categories), len(ranges), len(images)), None)
         for size, bounds in enumerate(ranges):
-            theirs, ours = self._size_range(size)
+            theirs, ours = interruptibly(partial(self._size_range, size), is_long=is_long)
             records[labels, size, places] = cut(layout, bounds, params.maxDets[-1], theirs, (*listed, *ours))
         return list(records.flat)
 
