@@ -95,6 +95,9 @@ DOCTYPES = [
     *["<!DOCTYPE a>", '<!DOCTYPE a SYSTEM "a>[.dtd">', "<!DOCTYPE a PUBLIC 'b' \"'\" []>", "<!DOCTYPE>"],
     "<!DOCTYPE a [<!ELEMENT a (b|c)*> <!-- ' <b> --><?p '?><!ATTLIST a b CDATA #IMPLIED> ] >",
 ]
+# expat checks a document with anything rare in it, which would hide a fault that the scanner lets pass.
+PLAIN_DOCUMENTS = ["<a>@</a>", "<a><b/>@</a>", "<a b='@'/>", "<a><![CDATA[@]]></a>", "<a><!--@--></a>"]
+PLAIN_DOCUMENTS += ["<a@/>", "<a b='1'@/>", "<a></a@>", "@<a/>", "<a/>@"]
 
 
 class Writer:
@@ -135,6 +138,10 @@ class Writer:
         return f"<{tag}{self.space()}>{content}</{self.choice([name], NAMES)}{self.space()}>"
 
     def document(self) -> bytes:
+        if self.rng.random() < 0.4:
+            self.faults, odd = 0, self.rng.choice([*TEXTS, *BAD_TEXTS, " b='2'", "c='2'", " c=2", " c"])
+            around = self.rng.choice(["@", f"{self.text()}@{self.text()}"])
+            return self.rng.choice(PLAIN_DOCUMENTS).replace("@", around).replace("@", odd).encode()
         parts = self.rng.choice(DECLARATIONS), self.aside(), self.rng.choice(DOCTYPES), self.aside()
         end = self.aside() + self.choice([""], ["x", "<a/>", "<![CDATA[]]>", "<"])
         return f"{''.join(parts)}{self.element()}{end}".encode()

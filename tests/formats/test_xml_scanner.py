@@ -22,7 +22,7 @@ def tree_of(*documents):
 @pytest.mark.skipif(not FUZZER.exists(), reason="a wheel is tested without the scripts")
 def test_it_reads_and_refuses_what_elementtree_does():
     run = subprocess.run(
-        [sys.executable, FUZZER, "xml-scanner", "--cases=4000"], capture_output=True, text=True
+        [sys.executable, FUZZER, "xml-scanner", "--cases=6000"], capture_output=True, text=True
     )
     assert run.returncode == 0, run.stdout + run.stderr
     results, refusals, _ = map(int, run.stdout.split()[-3:])
