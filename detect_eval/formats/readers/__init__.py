@@ -20,19 +20,19 @@ from detect_eval.formats.readers import coco
 JSON, XML, TABLE, TEXT = (".json",), (".xml",), (".csv", ".tsv"), (".txt",)
 FORMATS = {
     "coco": JSON,
-    "ultralytics": JSON,
     "label-studio": JSON,
     "labelme": JSON,
     "voc": XML,
     "cvat": XML,
     "csv": TABLE,
-    "openimages": TABLE,
     "dota": TEXT,
-    "dota-v15": TEXT,
     "voc-results": TEXT,
     "kitti": TEXT,
     "yolo": TEXT,
     "text": TEXT,
+    "dota-v15": TEXT,
+    "ultralytics": JSON,
+    "openimages": TABLE,
 }
 """The files that each takes from a folder. The first that recognises them reads them."""
 SPLITS = {"train", "val", "valid", "validation", "test"}
