@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,11 +17,16 @@ from detect_eval.threads import map_rows
 Spans: TypeAlias = NDArray[np.int64]
 """(rows, 2) Where each row's part of a pool starts and ends."""
 
+_BREAK = np.array([np.nan])
+
 
 def spans_of(lengths: ArrayLike, start: int = 0) -> Spans:
     """For parts that lie one after another."""
-    ends = start + np.cumsum(lengths, dtype=np.int64)
-    return np.stack([ends - np.asarray(lengths, np.int64), ends], axis=1)
+    sizes = np.asarray(lengths, np.int64)
+    spans = np.empty((len(sizes), 2), np.int64)
+    spans[:, 1] = start + sizes.cumsum()
+    spans[:, 0] = spans[:, 1] - sizes
+    return spans
 
 
 def places_in(starts: NDArray[np.integer[Any]], counts: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
@@ -78,9 +84,9 @@ class Polygons:
 
     @classmethod
     def of_rings(cls, rows: Sequence[Sequence[ArrayLike]]) -> "Polygons":
-        parts = [[np.append(ring, np.nan) for ring in rings] for rings in rows]
-        points = np.concatenate([np.empty(0), *(ring for rings in parts for ring in rings)])
-        return cls(points, spans_of([sum(map(len, rings)) for rings in parts]))
+        parts = [[part for ring in rings for part in (np.ravel(ring), _BREAK)] for rings in rows]
+        points = np.concatenate([_BREAK[:0], *chain.from_iterable(parts)])
+        return cls(points, spans_of([sum(map(len, own)) for own in parts]))
 
     def __len__(self) -> int:
         return len(self.spans)

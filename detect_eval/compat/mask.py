@@ -1,7 +1,7 @@
 """pycocotools' functions for run-length masks.
 
-Its codec trusts its input. So it reads only text that `runs` has checked and written anew, and writes none:
-on a large mask, even a sound one, it overruns its buffer.
+They run on our kernels, since its own codec trusts its input, and overruns its buffer even on some sound
+large masks. It only gives the overlap of boxes.
 """
 
 from collections.abc import Callable
@@ -13,8 +13,10 @@ import pycocotools.mask
 
 from detect_eval.arrays import as_array, as_floats
 from detect_eval.compat import runs
-from detect_eval.compat.runs import Runs
+from detect_eval.compat.runs import Measured, Runs
+from detect_eval.dataset import Flags, Floats
 from detect_eval.errors import InputError, show
+from detect_eval.overlap.masks import shared_area
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
 
@@ -55,36 +57,55 @@ def encode(bimask: Any) -> Any:
 @_refusing
 def decode(rleObjs: Any) -> Any:
     """A (height, width) array from an RLE, or (height, width, N) from a list of them."""
-    rles = _readable(rleObjs)
-    if type(rles) is list:
-        runs.common_size(rle["size"] for rle in rles)
-    return _codec.decode(rles)
+    masks = list(map(Measured.of, rleObjs if type(rleObjs) is list else [rleObjs]))
+    height, width = runs.common_size(mask.size for mask in masks)
+    planes = np.zeros((len(masks), width, height), np.uint8)
+    for mask, plane in zip(masks, planes, strict=True):
+        mask.fill(plane)
+    return planes.T if type(rleObjs) is list else planes[0].T
 
 
 @_refusing
 def area(rleObjs: Any) -> Any:
     """The pixels in an RLE, or in each of a list."""
-    return _codec.area(_readable(rleObjs))
+    if type(rleObjs) is list:
+        return np.array([Measured.of(rle).area for rle in rleObjs], np.uint32)
+    return np.uint32(Measured.of(rleObjs).area)
 
 
 @_refusing
 def toBbox(rleObjs: Any) -> Any:
     """x, y, width and height of an RLE, or of each of a list."""
-    return _codec.toBbox(_readable(rleObjs))
+    if type(rleObjs) is list:
+        return np.array([Measured.of(rle).box for rle in rleObjs]).reshape(-1, 4)
+    return np.array(Measured.of(rleObjs).box)
 
 
 @_refusing
 def merge(rleObjs: Any, intersect: Any = 0) -> Any:
     """The union or the intersection of RLEs."""
-    if not (masks := list(map(Runs.of_rle, rleObjs))):
+    if not (rles := list(rleObjs)):
         return {"size": [0, 0], "counts": b""}
-    return Runs.covered_by(masks, len(masks) if intersect else 1).rle()
+    if len(rles) == 1:
+        size, text, *_ = Measured.of(rles[0])
+        return {"size": list(size), "counts": text}
+    return Runs.covered_by(list(map(Runs.of_rle, rles)), len(rles) if intersect else 1).rle()
 
 
 @_refusing
 def iou(dt: Any, gt: Any, pyiscrowd: Any) -> Any:
     """(dt, gt) IoU of RLEs or of boxes, or [] if either side is empty. A crowd's is the share of dt in it."""
-    return _codec.iou(_regions(dt), _regions(gt), as_floats(pyiscrowd) != 0)
+    is_crowd = as_floats(pyiscrowd) != 0
+    if _holds_rles(dt) and _holds_rles(gt):
+        return _mask_iou(list(map(Measured.of, dt)), list(map(Measured.of, gt)), is_crowd)
+    if _holds_rles(dt) or _holds_rles(gt):
+        if len(dt) and len(gt):
+            raise ValueError("both sides must be RLEs, or both boxes")
+        return []
+    return _codec.iou(
+        *(_boxes(side) if isinstance(side, np.ndarray) and len(side) else list(side) for side in (dt, gt)),
+        is_crowd,
+    )
 
 
 @_refusing
@@ -102,14 +123,22 @@ def frPyObjects(pyobj: Any, h: Any, w: Any) -> Any:
     return runs.filled(pyobj, (h, w))
 
 
-def _readable(given: Any) -> Any:
-    return [Runs.of_rle(rle).for_codec() for rle in given] if type(given) is list else _readable([given])[0]
+def _holds_rles(given: Any) -> bool:
+    return type(given) is list and len(given) > 0 and isinstance(given[0], dict)
 
 
-def _regions(given: Any) -> Any:
-    if isinstance(given, np.ndarray):
-        return _boxes(given) if len(given) else []
-    return _readable(given) if type(given) is list and given and isinstance(given[0], dict) else given
+def _mask_iou(ours: list[Measured], theirs: list[Measured], is_crowd: Flags) -> Floats:
+    """-1 where masks of different sizes meet, as in pycocotools."""
+    (first, first_boxes), (second, second_boxes) = map(runs.joined, (ours, theirs))
+    overlap: Floats = _codec.iou(first_boxes, second_boxes, is_crowd)
+    column, row = overlap.T.nonzero()
+    overlap[row, column] = -1
+    fits = (first.sizes[row] == second.sizes[column]).all(axis=1)
+    row, column = row[fits], column[fits]
+    first, second = first[row], second[column]
+    shared, own = shared_area(first, second), cast(Floats, first.area)
+    overlap[row, column] = shared / np.where(is_crowd[column], own, own + cast(Floats, second.area) - shared)
+    return overlap
 
 
 def _boxes(given: Any) -> Any:

@@ -1,23 +1,49 @@
 """One mask at a time, checked, from each form that `mask` takes."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.arrays import as_array, as_floats
-from detect_eval.dataset import Origin
+from detect_eval.dataset import Floats, Origin
 from detect_eval.errors import show
-from detect_eval.kernels.masks import decode
+from detect_eval.kernels import masks as kernel
+from detect_eval.kernels.rasterize import find_switches
 from detect_eval.overlap.masks import FARTHEST_CORNER, MOST_PIXELS, rasterized
-from detect_eval.shapes import Polygons, run_text, spans_of
+from detect_eval.shapes import Masks, Polygons, run_text
 
 Rle = dict[str, Any]
 Size = tuple[int, int]
 Places = NDArray[np.int64]
 
-LARGEST_DROP = 2**29  # from a run to the next but one, that the codec reads correctly
+USUAL_RUNS = 4096
+
+
+class Measured(NamedTuple):
+    size: Size
+    text: bytes
+    area: int
+    box: list[float]
+
+    @classmethod
+    def of(cls, rle: Any) -> "Measured":
+        size, text = valid_size(rle["size"]), rle["counts"]
+        if not isinstance(text, str | bytes):
+            raise ValueError(f"the counts {show(text)} are no text. Compress them with frPyObjects")
+        text = (text.encode() if isinstance(text, str) else bytes(text)) or b"0"
+        area, box = kernel.measure_one(text, *size)
+        if area < 0:
+            raise _damaged(rle)
+        return cls(size, text, area, box)
+
+    def fill(self, columns: NDArray[np.uint8]) -> None:
+        """Set the mask's pixels in a zeroed (width, height) array."""
+        span, size = np.array([(0, len(self.text)), self.size], np.int64)
+        kernel.fill_box(self.text, span, size, 0, 0, np.empty(len(self.text), np.int64), columns)
 
 
 class Runs(NamedTuple):
@@ -36,20 +62,18 @@ class Runs(NamedTuple):
 
     @classmethod
     def of_pixels(cls, pixels: NDArray[Any]) -> "Runs":
-        size, line = valid_size(pixels.shape), pixels.ravel("F")
-        switches = np.concatenate([line[:1] != 0, line[1:] != line[:-1]])
-        return cls.of_edges(size, np.flatnonzero(switches).astype(np.int64))
+        size, line = valid_size(pixels.shape), pixels.ravel("F").view(np.uint8)
+        ends = np.empty(USUAL_RUNS, np.int64)
+        if (count := find_switches(line, ends)) >= USUAL_RUNS:
+            find_switches(line, ends := np.empty(count + 1, np.int64))
+        ends[count] = len(line)
+        return cls(size, ends[: count + 1])
 
     @classmethod
     def of_rle(cls, rle: Any) -> "Runs":
-        size, text = valid_size(rle["size"]), rle["counts"]
-        if not isinstance(text, str | bytes):
-            raise ValueError(f"the counts {show(text)} are no text. Compress them with frPyObjects")
-        text = (text.encode() if isinstance(text, str) else text) or b"0"
+        size, text, *_ = Measured.of(rle)
         edges = np.empty(len(text), np.int64)
-        if (count := decode(text, 0, len(text), size[0] * size[1], edges)) < 0:
-            raise _damaged(rle)
-        return cls.of_edges(size, edges[:count])
+        return cls.of_edges(size, edges[: kernel.decode(text, 0, len(text), size[0] * size[1], edges)])
 
     @classmethod
     def of_lengths(cls, rle: Any) -> "Runs":
@@ -63,8 +87,6 @@ class Runs(NamedTuple):
     def covered_by(cls, masks: Sequence["Runs"], least: int) -> "Runs":
         """The pixels that lie in at least so many of the masks."""
         size = common_size(mask.size for mask in masks)
-        if len(masks) == 1:
-            return masks[0]
         edges = np.concatenate([mask.ends[: len(mask.ends) & ~1] for mask in masks])  # on, off, on, off
         order = edges.argsort(kind="stable")
         is_covered = np.where(order % 2, -1, 1).cumsum() >= least
@@ -73,12 +95,11 @@ class Runs(NamedTuple):
     def rle(self) -> Rle:
         return {"size": list(self.size), "counts": run_text(self.ends)}
 
-    def for_codec(self) -> Rle:
-        if self.ends[-1] > LARGEST_DROP:
-            lengths = np.diff(self.ends)
-            if (lengths[:-2] - lengths[2:] > LARGEST_DROP).any():
-                raise ValueError("a mask has a run of over 2**29 pixels, which the codec misreads. Tile it")
-        return self.rle()
+
+def joined(masks: Sequence[Measured]) -> tuple[Masks, Floats]:
+    """As columns, and their boxes."""
+    sizes, texts, areas, boxes = zip(*masks, strict=True)
+    return replace(Masks.of_texts(texts, sizes), area=np.array(areas, float)), np.array(boxes)
 
 
 def filled(outlines: Iterable[Any], sides: Any) -> list[Rle]:
@@ -90,15 +111,16 @@ def filled(outlines: Iterable[Any], sides: Any) -> list[Rle]:
     if not rings or not size[0] * size[1]:
         return [{"size": list(size), "counts": b"0"} for _ in rings]
     polygons = Polygons.of_rings([[ring[: len(ring) & ~1]] for ring in rings])
-    sizes = np.full((len(rings), 2), size, np.int64)
+    sizes = np.array([size] * len(rings), np.int64)
     pieces, lengths = rasterized(Origin("the polygons"), np.arange(len(rings)), polygons, sizes)
     text = b"".join(piece.data for piece in pieces)
-    return [{"size": list(size), "counts": text[start:end]} for start, end in spans_of(lengths).tolist()]
+    cuts = pairwise(accumulate(lengths.tolist(), initial=0))
+    return [{"size": list(size), "counts": text[start:end]} for start, end in cuts]
 
 
 def valid_size(sides: Any) -> Size:
-    height, width = map(int, as_array(sides).tolist())
-    if min(height, width) < 0 or max(height, width, height * width) > MOST_PIXELS:
+    height, width = map(int, sides if type(sides) in (list, tuple) else as_array(sides).tolist())
+    if not (0 <= height <= MOST_PIXELS and 0 <= width <= MOST_PIXELS and height * width <= MOST_PIXELS):
         raise ValueError(f"the size {show(sides)} must be a height and a width of under 2**32 pixels in all")
     return height, width
 

@@ -80,6 +80,39 @@ def fill_box(
                 memset(cython.address(pixels[0, 0]) + start, 1, length)
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _measure(edges: Edges, count: Index, height: int64_t, box: cython.p_double) -> int64_t:
+    """The pixel count, or -1 if `count` is. `box` receives the tight box."""
+    total: int64_t = 0
+    first: int64_t = 0
+    last: int64_t = 0
+    top: int64_t = height
+    bottom: int64_t = 0
+    column_start: int64_t = 0
+    run: Index
+    for run in range(count // 2):
+        on: int64_t = edges[2 * run]
+        off: int64_t = edges[2 * run + 1]
+        if on == off:
+            continue
+        if total == 0:
+            first = on
+        total, last = total + off - on, off - 1
+        column_start += height * (on - column_start >= height)
+        if on - column_start >= height:
+            column_start = on - on % height
+        # A run that wraps into the next column touches both the top and the bottom.
+        top = min(top, 0 if off - column_start > height else on - column_start)
+        bottom = max(bottom, min(off - column_start, height))
+    box[0], box[1], box[2], box[3] = 0, 0, 0, 0
+    if total:
+        box[0], box[2] = first // height, last // height - first // height + 1
+        box[1], box[3] = top, bottom - top
+    return total if count >= 0 else -1
+
+
 def measure(
     text: cython.const[uint8_t][::1],
     spans: cython.const[int64_t][:, ::1],
@@ -91,37 +124,20 @@ def measure(
     """Each mask's pixel count, or -1 if it is damaged, and its tight box. `sizes` holds height and width."""
     edges: Edges = cython.address(scratch[0])
     row: Index
-    run: Index
     with cython.nogil:
         for row in range(spans.shape[0]):
-            height: int64_t = sizes[row, 0]
             own: cython.p_const_uchar = cython.address(text[0]) + spans[row, 0]
-            count: Index = _decode(own, spans[row, 1] - spans[row, 0], height * sizes[row, 1], edges)
-            total: int64_t = 0
-            first: int64_t = 0
-            last: int64_t = 0
-            top: int64_t = height
-            bottom: int64_t = 0
-            column_start: int64_t = 0
-            for run in range(count // 2):
-                on: int64_t = edges[2 * run]
-                off: int64_t = edges[2 * run + 1]
-                if on == off:
-                    continue
-                if total == 0:
-                    first = on
-                total, last = total + off - on, off - 1
-                column_start += height * (on - column_start >= height)
-                if on - column_start >= height:
-                    column_start = on - on % height
-                # A run that wraps into the next column touches both the top and the bottom.
-                top = min(top, 0 if off - column_start > height else on - column_start)
-                bottom = max(bottom, min(off - column_start, height))
-            area[row] = total if count >= 0 else -1
-            boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3] = 0, 0, 0, 0
-            if total:
-                boxes[row, 0], boxes[row, 2] = first // height, last // height - first // height + 1
-                boxes[row, 1], boxes[row, 3] = top, bottom - top
+            count: Index = _decode(own, spans[row, 1] - spans[row, 0], sizes[row, 0] * sizes[row, 1], edges)
+            area[row] = _measure(edges, count, sizes[row, 0], cython.address(boxes[row, 0]))
+
+
+def measure_one(text: bytes, height: int64_t, width: int64_t) -> tuple[int, list[float]]:
+    """The same for one mask, for which passing arrays would take longer than measuring."""
+    scratch: bytearray = bytearray(8 * len(text))
+    edges: Edges = cython.cast(Edges, cython.cast(cython.p_char, scratch))
+    box = cython.declare(cython.double[4])
+    area: int64_t = _measure(edges, _decode(text, len(text), height * width, edges), height, box)
+    return area, box
 
 
 @cython.cfunc

@@ -5,7 +5,7 @@ from cython import Py_ssize_t as Index
 from cython.cimports.libc.math import isnan
 from cython.cimports.libc.stdint import int64_t, uint8_t
 from cython.cimports.libc.stdlib import llabs, qsort
-from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.libc.string import memcmp, memcpy, memset
 
 Edges = cython.typedef(cython.pointer[int64_t])
 
@@ -33,6 +33,26 @@ def _encode(edges: Edges, count: Index, pixels: int64_t, text: cython.p_uchar) -
         text[length] = 48 + (value & 31)
         length += 1
     return length
+
+
+def find_switches(pixels: cython.const[uint8_t][::1], places: int64_t[::1]) -> int:
+    """Where a pixel differs from the one before, or the first from 0. Counts even those that find no room."""
+    count: Index = 0
+    last: uint8_t = 0
+    first: Index
+    at: Index
+    with cython.nogil:
+        for first in range(0, pixels.shape[0], 32):
+            end: Index = min(first + 32, pixels.shape[0])
+            block: cython.p_const_uchar = cython.address(pixels[first])
+            if first and end == first + 32 and memcmp(block - 1, block, 32) == 0:
+                continue
+            for at in range(first, end):
+                if count < places.shape[0]:
+                    places[count] = at
+                count += pixels[at] != last
+                last = pixels[at]
+    return count
 
 
 def encode(ends: int64_t[::1], text: uint8_t[::1]) -> int:

@@ -114,7 +114,7 @@ def rasterized(
 
 
 def _work_starts(edges: NDArray[np.int64]) -> NDArray[np.int64]:
-    return np.append(0, np.cumsum(edges) // EDGES_PER_ROW)
+    return np.concatenate([[0], edges.cumsum() // EDGES_PER_ROW])
 
 
 def longest_text(spans: Spans) -> int:
@@ -151,6 +151,14 @@ def pixels_in_box(dataset: Dataset, row: int) -> Flags:
     return pixels.view(bool).T
 
 
+def shared_area(ours: Masks, theirs: Masks) -> Floats:
+    """Row by row, for sound masks of one size."""
+    scratch = np.empty((2, max(longest_text(ours.spans), longest_text(theirs.spans)) + 1), np.int64)
+    shared, pixels = np.empty(len(ours)), ours.sizes[:, 0] * ours.sizes[:, 1]
+    kernel.shared_pixels(ours.text, ours.spans, theirs.text, theirs.spans, pixels, scratch, shared)
+    return shared
+
+
 class MaskOverlap(RegionOverlap):
     def __init__(self, truth: Dataset, predictions: Dataset) -> None:
         self.object_masks, self.predicted_masks = cast(Masks, truth.shapes), cast(Masks, predictions.shapes)
@@ -160,9 +168,6 @@ class MaskOverlap(RegionOverlap):
     def shared_area(self, prediction: Rows, candidate: Rows) -> Floats:
         by_object = np.argsort(candidate)
         ours, theirs = self.predicted_masks[prediction[by_object]], self.object_masks[candidate[by_object]]
-        scratch = np.empty((2, max(longest_text(ours.spans), longest_text(theirs.spans)) + 1), np.int64)
-        found, shared = np.empty((2, len(prediction)))
-        pixels = ours.sizes[:, 0] * ours.sizes[:, 1]
-        kernel.shared_pixels(ours.text, ours.spans, theirs.text, theirs.spans, pixels, scratch, found)
-        shared[by_object] = found
+        shared = np.empty(len(prediction))
+        shared[by_object] = shared_area(ours, theirs)
         return shared

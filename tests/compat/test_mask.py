@@ -103,8 +103,24 @@ def test_masks_of_billions_of_pixels():
     rle = mask.frPyObjects({"size": size, "counts": [2**30, 2**29, 5, 2**29 - 5]}, *size)
     assert mask.area(rle) == 2**30 - 5
     rle = mask.frPyObjects({"size": size, "counts": [0, 2**30, 2**30 - 5, 5]}, *size)
-    with pytest.raises(de.InputError, match="misreads"):
-        mask.area(rle)
+    assert mask.area(rle) == 2**30 + 5  # which pycocotools misreads
+    assert mask.iou([rle], [rle], [0]) == 1
+
+
+def test_pixels_of_many_runs_and_of_several_values():
+    for density in (0.001, 0.5):
+        rng = np.random.default_rng(0)
+        pixels = np.asfortranarray(
+            (rng.random((131, 97)) < density) * rng.integers(1, 3, (131, 97)), np.uint8
+        )
+        assert mask.encode(pixels) == THEIRS.mask.encode(pixels)
+
+
+def test_masks_of_two_sizes_overlap_as_in_pycocotools():
+    rles = [SOUND, SOUND | {"size": [3, 2]}, {"size": [9, 9], "counts": "`21"}]
+    rles = [rle | {"counts": rle["counts"].encode()} for rle in rles]
+    assert mask.iou(rles, rles, [0] * 3).tolist() == THEIRS.mask.iou(rles, rles, [0] * 3).tolist()
+    assert mask.iou(rles, rles, [0] * 3).tolist() == [[1, -1, 0], [-1, 1, 0], [0, 0, 1]]
 
 
 def test_far_corners():

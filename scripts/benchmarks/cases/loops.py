@@ -8,6 +8,8 @@ import copy
 import json
 import os
 import sys
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -204,6 +206,23 @@ def masks():
     return looping([first] * len(batches), evaluator.update, lambda: evaluator.compute().metrics["AP"])
 
 
+CODECS = (COMPAT, "hotcoco", "pycocotools")
+
+
+def codec(tool):
+    """What a data loader and a model's output do with each mask: draw, decode, encode and measure it."""
+    mask = import_module(f"{tool}.mask")
+    truth = json.loads(Path(TRUTH).read_bytes())
+    sizes = {image["id"]: (image["height"], image["width"]) for image in truth["images"]}
+
+    def area(record):
+        rles = mask.frPyObjects(record["segmentation"], *sizes[record["image_id"]])
+        rle = mask.encode(mask.decode(mask.merge(rles) if isinstance(rles, list) else rles))
+        return int(mask.area(rle)) + mask.toBbox(rle)[2]
+
+    return lambda: sum(map(area, truth["annotations"]))
+
+
 def shards():
     """Four shards, each a pair of files, on a Dask cluster inside this process."""
     from distributed import Client
@@ -226,5 +245,6 @@ CASES = [
     Case("loop", "validation", LOOPS, tolerance=1e-6),  # some peers compute in single precision
     Case("loop-masks", "mask-photos", {OURS: masks}),
     Case("loop-coco-api", "validation", {COMPAT: compat_in_batches, "pycocotools": pycocotools_in_batches}),
+    Case("mask-codec", "mask-photos", {name: partial(codec, name) for name in CODECS}),
     Case("shards", "validation", {OURS: shards}),
 ]
