@@ -26,6 +26,7 @@ from scenes import SHAPES, as_json, scene
 import detect_eval as de
 from detect_eval import compat, threads
 from detect_eval.formats import json_array
+from detect_eval.overlap import boxes
 
 TOLERANCE = 1e-12
 LARGE_EVERY, LARGE_IMAGES = 997, 1200  # files of several blocks at the real block size
@@ -33,6 +34,7 @@ CASES_PER_FILE = 100
 WAYS = "dicts", "files", "small blocks", "compat"
 BLOCKS = json_array.BLOCK_BYTES, json_array.FIRST_BLOCK_BYTES, json_array.OVERHANG_BYTES
 ROWS_PER_TASK = threads.ROWS_PER_TASK
+SEARCH = boxes.FEWEST_IN_A_BAND, boxes.OBJECTS_IN_CACHE, boxes.PAIRS_PER_BATCH
 
 Scores = list[np.ndarray]
 """AP (classes, sizes, thresholds) and recall (classes, caps, sizes, thresholds), by class id; -1 for none."""
@@ -102,6 +104,7 @@ def cut_work(finely: bool) -> None:
     sizes = (2048, 512, 256) if finely else BLOCKS
     json_array.BLOCK_BYTES, json_array.FIRST_BLOCK_BYTES, json_array.OVERHANG_BYTES = sizes
     threads.ROWS_PER_TASK = 16 if finely else ROWS_PER_TASK
+    boxes.FEWEST_IN_A_BAND, boxes.OBJECTS_IN_CACHE, boxes.PAIRS_PER_BATCH = (1, 8, 16) if finely else SEARCH
 
 
 def ours(case: Case, way: str, folder: Path) -> Scores:
