@@ -75,16 +75,11 @@ def test_a_class_that_is_taken_for_another_is_no_swap():
 
 
 @pytest.mark.parametrize("count", [6, 9, 10])
-def test_a_handful_of_boxes_off_by_half_their_size_get_only_a_notice(count):
+def test_even_a_handful_of_centres_is_not_scored_as_corners(count):
     truth, columns = sides_of("anywhere", count, 1)
-    shifted = columns | {"bbox": truth.boxes + np.tile(truth.boxes[:, 2:], 2) * [0.5, 0.5, 0, 0]}
-    if count == 10:
-        with pytest.raises(de.InputError, match="look like cxcywh"):
-            de.evaluate(truth, shifted)
-        return
-    result = de.evaluate(truth, shifted)
-    assert result.metrics["AP"] == 0
-    assert "cxcywh: AP50 would be 1.00, not 0.00; if they are, pass --box-format cxcywh." in result.notices[0]
+    centres = columns | {"bbox": truth.boxes + np.tile(truth.boxes[:, 2:], 2) * [0.5, 0.5, 0, 0]}
+    with pytest.raises(de.InputError, match=r"look like cxcywh: AP50 would be 1\.00, not 0\.00"):
+        de.evaluate(truth, centres)
 
 
 def test_an_ap_that_only_the_cap_keeps_low_starts_no_search(monkeypatch):

@@ -27,8 +27,6 @@ class BoxReading:
     is_settled: bool = False
     least_gain: int = 3
     """How many more boxes must match. One or two can by chance."""
-    least_to_refuse: int = 0
-    """With fewer matches than this, it gets only a notice."""
     scales: bool = False
     """Whether it takes the boxes for fractions. Then even one is enough, if it fits closely."""
     correction: str = ""
@@ -158,7 +156,6 @@ def _other_layouts(dataset: Dataset, role: Role) -> Iterator[BoxReading]:
                     " ".join(kept),
                     is_settled,
                     least_gain=5 if by_half else 3,
-                    least_to_refuse=10 if by_half else 0,
                     scales=scale,
                 )
 

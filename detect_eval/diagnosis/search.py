@@ -129,11 +129,8 @@ def _finding(found: _Evidence, numbers: str) -> Finding:
     options = " ".join(part.remedy for part in parts if part.remedy)
     remedy = ", and ".join(filter(None, [boxes.correction, options and f"pass {options}"]))
     kept = " ".join(part.as_written for part in parts if part.as_written)
-    cause = f"{'; '.join(part.cause for part in parts)}: {numbers}"
-    if found.candidate.classes is None and found.candidate.hits < boxes.least_to_refuse:
-        return Finding(cause, f"if they are, {remedy}.", is_settled=True)
     return Finding(
-        cause,
+        f"{'; '.join(part.cause for part in parts)}: {numbers}",
         f"{remedy}. To score the input as it is, pass {kept}." if kept else f"{remedy}.",
         all(part.is_settled for part in parts),
     )

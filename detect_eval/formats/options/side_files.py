@@ -17,7 +17,7 @@ from detect_eval.formats.tables.headers import simplified
 from detect_eval.formats.tables.lines import table_rows, under_header
 from detect_eval.ids import as_id
 
-LARGEST_YAML_CHARACTERS = 1 << 20  # twice the 22,000 names of ImageNet, and a few seconds for PyYAML
+LARGEST_YAML_CHARACTERS = 4 << 20
 # The columns of a class's id and its name, best first. Open Images' LabelName is an id.
 _ID_COLUMNS = ("id", "classid", "categoryid", "catid", "labelid", "labelname")
 _NAME_COLUMNS = (
