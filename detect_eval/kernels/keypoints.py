@@ -38,6 +38,26 @@ def measure(
                 boxes[row, axis], boxes[row, axis + 2] = low, high - low
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _sum(terms: cython.p_double, count: Index) -> cython.double:
+    """In place, and in numpy's order: the last bit decides between two objects that are equally alike."""
+    if count > 128:
+        half: Index = count // 16 * 8
+        return _sum(terms, half) + _sum(terms + half, count - half)
+    total: cython.double = 0
+    in_eights: Index = count // 8 * 8
+    at: Index
+    for at in range(8, in_eights):
+        terms[at % 8] += terms[at]
+    if in_eights:
+        total = (terms[0] + terms[1] + (terms[2] + terms[3])) + (terms[4] + terms[5] + (terms[6] + terms[7]))
+    for at in range(in_eights, count):
+        total += terms[at]
+    return total
+
+
 def similarity(
     predicted: cython.const[cython.double][::1],
     predicted_starts: cython.const[int64_t][::1],
@@ -49,11 +69,13 @@ def similarity(
     prediction: cython.const[int32_t][::1],
     candidate: cython.const[int32_t][::1],
     least: cython.double,
+    terms: cython.double[::1],
     oks: cython.double[::1],
 ) -> None:
     """OKS of each pair, or -1 as soon as it is certain to fall short of `least`.
 
     An object without labelled joints measures the distance to its box, enlarged by its size on each side.
+    `terms` (joints,) is scratch.
     """
     joints: Index = variances.shape[0]
     pair: Index
@@ -78,7 +100,7 @@ def similarity(
             if 0.95 * far > allowed_loss:  # a far joint's closeness is below exp(-3), which spares most exp
                 oks[pair] = -1
                 continue
-            total: cython.double = 0
+            summed: Index = 0
             for joint in range(joints):
                 x, y = pose[3 * joint], pose[3 * joint + 1]
                 if not visible:
@@ -90,8 +112,8 @@ def similarity(
                     continue
                 error: cython.double = (x * x + y * y) / variances[joint] / scale / 2
                 closeness: cython.double = exp(-error) if error < 700 else 0
-                total += closeness
+                terms[summed], summed = closeness, summed + 1
                 allowed_loss -= 1 - closeness
                 if allowed_loss < 0:
                     break
-            oks[pair] = total / counted if allowed_loss >= 0 else -1
+            oks[pair] = _sum(cython.address(terms[0]), summed) / counted if allowed_loss >= 0 else -1

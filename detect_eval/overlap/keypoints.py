@@ -87,7 +87,8 @@ class PoseOverlap:
     def candidates(self, rows: Rows, least_iou: float) -> Iterator[tuple[Rows, Rows, Floats]]:
         poses = self.predicted.values, self.predicted.starts, self.objects.values, self.objects.starts
         scales = self.truth.boxes, self.truth.area, self.variances
+        terms = np.empty(len(self.variances))
         for prediction, candidate, oks in self.boxes.candidates(rows, 0):  # poses are alike without meeting
-            kernel.similarity(*poses, *scales, prediction, candidate, least_iou, oks)
+            kernel.similarity(*poses, *scales, prediction, candidate, least_iou, terms, oks)
             enough = np.flatnonzero(oks >= least_iou)
             yield prediction.take(enough), candidate.take(enough), oks.take(enough)

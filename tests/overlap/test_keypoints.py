@@ -116,3 +116,20 @@ def test_far_joints_still_add_their_closeness():
     for iou, hits in [(oks - 1e-9, 1), (oks + 1e-9, 0)]:
         result = de.evaluate(TWO_JOINTS, results, task="keypoints", sigmas=[0.25, 0.1], iou=iou)
         assert result.counts(iou=iou).tp == hits
+
+
+@pytest.mark.parametrize("joints", [5, 8, 17, 26, 133, 300])
+def test_similarities_are_summed_in_numpys_order(joints):
+    """Joints are exact, or so far off that they count only in the last bit, which decides a tie."""
+    rng = np.random.default_rng(joints)
+    errors = rng.uniform(32, 38, (200, joints)) * (rng.random((200, joints)) < 0.6)
+    x = np.sqrt(errors * 2 * 100)
+    place = {"image_id": 1, "category_id": 1}
+    truth = truth_of(place | {"keypoints": [0, 0, 2] * joints, "bbox": [0, 0, 10, 10]})
+    poses = np.stack([x, 0 * x, 0 * x + 1], axis=2).reshape(len(x), -1).tolist()
+    results = [place | {"keypoints": pose, "score": 0.5} for pose in poses]
+    matcher = de.evaluate(truth, results, task="keypoints", sigmas=[0.5] * joints).matcher
+    ((_, _, found),) = matcher.overlap.candidates(np.arange(len(x), dtype=np.int32), 0)
+    expected = np.array([np.sum(np.exp(-(row**2) / 100 / 2)) / joints for row in x])
+    has_exact = (errors == 0).any(axis=1)
+    assert found[has_exact].tolist() == expected[has_exact].tolist()
