@@ -84,6 +84,7 @@ class Protocol:
     drop_empty: bool = False
     """Whether predictions without area are left out."""
     drop_empty_objects: bool = False
+    """The same for objects."""
 
     sizes: tuple[SizeRange, ...] = COCO_SIZES
     """The first range is the one behind the headline metrics, the counts and the curves."""

@@ -15,14 +15,13 @@ import click
 import detect_eval as de
 from detect_eval import progress
 from detect_eval.cli import commands
-from detect_eval.cli.process import INTERRUPTED, before_interrupted_exit
+from detect_eval.cli.process import BAD_INPUT, CLOSED_PIPE, INTERRUPTED, before_interrupted_exit
 from detect_eval.cli.signatures import command_of
 from detect_eval.cli.terminal import print_error, progress_bar
 from detect_eval.errors import InputError
 from detect_eval.listing import modules_in
 from detect_eval.output import discard_unfinished
 
-BAD_INPUT, CLOSED_PIPE = 2, 141
 FOLDER = Path(commands.__file__).parent
 
 

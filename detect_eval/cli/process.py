@@ -1,4 +1,4 @@
-"""Settings for a process that does nothing but run one command."""
+"""The exit statuses, and settings for a process that does nothing but run one command."""
 
 import atexit
 import gc
@@ -7,7 +7,7 @@ import signal
 import threading
 from collections.abc import Callable
 
-INTERRUPTED = 130
+SOME_IMAGES_FAILED, BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 before_interrupted_exit: list[Callable[[], None]] = []

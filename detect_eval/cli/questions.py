@@ -61,16 +61,13 @@ class Thresholds:
         return cls(iou, best.score if best.reached else None, True)
 
     def text(self, result: "de.Evaluation") -> str:
-        from detect_eval.metrics.operating_points import score_text
+        from detect_eval.metrics.operating_points import threshold_text
         from detect_eval.summary import overlap_name
 
         overlap = f"{overlap_name(result.task)} {self.iou:g}"
-        if self.score is None:
-            return f"{overlap} and any score"
-        if not self.score_is_best_f1:
-            return f"{overlap} and score {score_text(self.score)} or more"
-        score = score_text(self.score, result.predictions)
-        return f"{overlap} and score {score} or more (the best F1 on this data)"
+        if self.score is None or not self.score_is_best_f1:
+            return f"{overlap} and {threshold_text(self.score)}"
+        return f"{overlap} and {threshold_text(self.score, result.predictions)} (the best F1 on this data)"
 
 
 def with_rates(counts: "de.Counts", beta: float) -> dict[str, Any]:

@@ -36,6 +36,8 @@ def prepare(truth: Dataset, predictions: Dataset, size_from_box: bool = False) -
     for (dataset, role), masks in zip(sides, given, strict=True):
         masks, boxes = measured(dataset.origin, _as_text(dataset, masks, sizes.take(dataset.image, axis=0)))
         area = cast(Floats, masks.area)
+        if role == "predictions":  # an overlay has nowhere else to show an empty mask
+            boxes[area == 0] = np.nan_to_num(dataset.boxes[area == 0])
         if role == "truth" and dataset.stated_area is not None:
             area = np.where(np.isnan(dataset.stated_area), area, dataset.stated_area)
         elif role == "predictions" and size_from_box:

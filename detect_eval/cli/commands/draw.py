@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.models import named_models
 from detect_eval.cli.options import AsJson, Predictions, Score, Truth
+from detect_eval.cli.process import SOME_IMAGES_FAILED
 from detect_eval.cli.questions import Thresholds
 from detect_eval.cli.signatures import Argument, Option
 from detect_eval.cli.terminal import print_error, print_json, print_table
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from detect_eval.visual.overlay.batch import Written
     from detect_eval.visual.overlay.scene import Scenes
 
-SOME_IMAGES_FAILED = 1
 MOST_LISTED = 20
 ERRORS = "localization, classification, both, duplicate, background, missed"
 

@@ -6,11 +6,10 @@ from detect_eval.cli.inputs import Inputs
 from detect_eval.cli.models import Models, named_models
 from detect_eval.cli.options import Truth
 from detect_eval.cli.overwriting import refuse_overwriting
+from detect_eval.cli.process import SOME_IMAGES_FAILED
 from detect_eval.cli.signatures import Option
 from detect_eval.cli.terminal import print_error
 from detect_eval.output import printable
-
-SOME_IMAGES_FAILED = 1
 
 
 def run(

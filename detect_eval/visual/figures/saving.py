@@ -16,7 +16,7 @@ from detect_eval.output import replacing
 from detect_eval.sharing import settings_lock
 
 PNG_DPI = 300
-# Publishers refuse Type 3 fonts. Without dates and random ids, the same figure gives the same bytes.
+# Publishers refuse Type 3 fonts. Without dates and random ids, the same script gives the same bytes.
 _SETTINGS: dict[Any, Any] = {"pdf.fonttype": 42, "svg.hashsalt": "detect_eval"}
 FILE_TYPES: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _TYPESETTING_TABLES = {"BASE", "GDEF", "GPOS", "GSUB", "MATH", "kern"}

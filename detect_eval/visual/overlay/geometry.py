@@ -148,7 +148,8 @@ def _mask_figure(mark: Mark, view: View, width: int, height: int) -> Figure:
     x, y = (mark.box[0] - view.left) * view.scale, (mark.box[1] - view.top) * view.scale
     left, right = max(floor(x), 0), min(ceil(x + mark.box[2] * view.scale), width)
     top, bottom = max(floor(y), 0), min(ceil(y + mark.box[3] * view.scale), height)
-    if left >= right or top >= bottom:
+    is_empty = not cast(Floats, cast(Masks, mark.source.shapes).area)[mark.row]
+    if is_empty or left >= right or top >= bottom:
         return _BOX
     mask = cv2.transpose(pixels_in_box(mark.source, mark.row).T.view(np.uint8))
     if view.scale != 1 or mask.shape != (bottom - top, right - left):

@@ -199,3 +199,15 @@ def test_painting_in_pieces_draws_the_same(monkeypatch, task, limit, value):
     at_once = de.draw(image, result, 1, score=None, size=500)
     monkeypatch.setattr(f"detect_eval.visual.overlay.canvas.{limit}", value)
     np.testing.assert_array_equal(de.draw(image, result, 1, score=None, size=500), at_once)
+
+
+@pytest.mark.parametrize("box", [[300, 220, 50, 40], [300.5, 220, 2e8, 40]])
+def test_an_empty_mask_is_drawn_as_its_box(box):
+    truth = truth_of(diamond(40, 60))
+    empty = prediction(box) | {"segmentation": {"size": [480, 640], "counts": [480 * 640]}}
+    as_mask, as_box = (
+        draw(GREY, de.evaluate(truth, de.read([empty], box_format="xywh"), task=task), 1, **BARE)
+        for task in ("segm", "bbox")
+    )
+    assert is_near(as_mask[215:225, 300:350], palette.FALSE_ALARM).any()
+    np.testing.assert_array_equal(as_mask[200:], as_box[200:])
