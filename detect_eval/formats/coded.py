@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from detect_eval.dataset import Flags, Indexer, Rows
 from detect_eval.formats.columns import factorized
 
+_BLANKS = {"", "nan", "none", "null", "na", "n/a", "<na>", "[]"}
+
 
 class Coded:
     def __init__(self, values: list[Any], codes: Rows) -> None:
@@ -50,3 +52,9 @@ def as_texts(cells: Cells) -> Coded:
     if isinstance(cells, Coded):
         return Coded(list(map(str, cells.values)), cells.codes)
     return Coded.of(list(map(str, cells.tolist())))
+
+
+def is_blank(cells: Cells) -> Flags:
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iubf":
+        return np.asarray(np.isnan(cells).all(axis=tuple(range(1, cells.ndim))))
+    return as_texts(cells).where(lambda text: text.strip().lower() in _BLANKS)

@@ -21,10 +21,12 @@ from detect_eval.formats.cells import (
     named_images,
     scores_of,
 )
-from detect_eval.formats.coded import Cells, as_texts
+from detect_eval.formats.coded import Cells, is_blank
 from detect_eval.formats.completion import complete
 from detect_eval.formats.numerals import doubtful_thousands, parse_numbers, whole_number
 from detect_eval.formats.options import Options
+from detect_eval.formats.spans import Indexes
+from detect_eval.formats.tables import totals
 from detect_eval.formats.tables.headers import (
     Header,
     box_columns,
@@ -32,12 +34,9 @@ from detect_eval.formats.tables.headers import (
     columns_within_images,
     find_header,
     has_more_corners,
-    is_summary,
     simplified,
 )
 from detect_eval.ids import id_array
-
-_BLANKS = {"", "nan", "none", "null", "na", "n/a", "<na>", "[]"}
 
 
 def checked_header(names: Sequence[object], name: str, options: Options) -> Header:
@@ -85,15 +84,27 @@ def read_table(
     is_background = np.ones(len(image_cells), bool)
     for values in [*box_cells, *class_cells]:
         if is_background.any():
-            is_background &= _is_blank(values)
-    may_be_total = is_background.copy()
-    may_be_total[-1:] = all(_is_blank(values[-1:]).all() for values in class_cells)  # it may sum the boxes
-    bare = np.flatnonzero(may_be_total)
-    if len(totals := bare[as_texts(image_cells[bare]).where(is_summary)]):
-        kept = np.delete(np.arange(len(image_cells)), totals)
-        origin = origin.of_rows(kept, len(image_cells))
-        return read_table(names, lambda index: column(index)[kept], origin, options, normalized)
+            is_background &= is_blank(values)
+
+    def without(left_out: Indexes) -> Dataset:
+        kept = np.delete(np.arange(len(image_cells)), left_out)
+        own = origin.of_rows(kept, len(image_cells))
+        return read_table(names, lambda index: column(index)[kept], own, options, normalized)
+
+    if len(left_out := totals.without_objects(image_cells, class_cells, box_cells, is_background)):
+        return without(left_out)
+    rows = np.flatnonzero(~is_background)
+    box_origin, box_rows = origin, cells
+    if is_background.any():
+        box_origin = origin.of_rows(rows, len(image_cells))
+        box_rows = {key: values[rows] for key, values in cells.items()}
+        box_cells = [part[rows] for part in box_cells]
+    boxes = _boxes(box_cells, [names[index] for index in box_at], box_origin)
+    if len(left_out := totals.unnamed(boxes, rows, image_cells, class_cells[0], origin)):
+        return without(left_out)
     images, image = _images(cells, origin, takes_size=header.get("width") not in box_at)
+    if len(left_out := totals.named(boxes, rows, images, image, class_cells[0], origin)):
+        return without(left_out)
     for index in columns_within_images(names):
         if index != image_at and (row := _first_to_differ(image, column(index))) is not None:
             raise origin.error(
@@ -104,16 +115,9 @@ def read_table(
     for meaning in ("class", "class id", "class name"):
         if doubt := _rival_columns(meaning, names, column, origin):
             raise InputError(doubt)
-    if is_background.any():
-        rows = ~is_background
-        origin, image = origin.of_rows(rows, len(rows)), image[rows]
-        cells, box_cells = (
-            {key: values[rows] for key, values in cells.items()},
-            [part[rows] for part in box_cells],
-        )
+    origin, cells, image = box_origin, box_rows, image[rows] if is_background.any() else image
 
     classes, label = _classes(cells, origin)
-    boxes = _boxes(box_cells, [names[index] for index in box_at], origin)
     if "score" in cells or not len(image):
         score, unfit = scores_of(cells.get("score", np.empty(0)), origin)
     else:
@@ -124,7 +128,7 @@ def read_table(
     try:
         extras = {key: flags(cells[key], origin, key) for key in ("crowd", "ignore") if key in cells}
         if "area" in cells:
-            areas = np.where(_is_blank(cells["area"]), np.nan, np.asarray(cells["area"], object)).tolist()
+            areas = np.where(is_blank(cells["area"]), np.nan, np.asarray(cells["area"], object)).tolist()
             extras["stated_area"] = parse_numbers(
                 areas, lambda row, why: origin.error(row, f"the area {why}")
             )
@@ -160,12 +164,6 @@ def _first_to_differ(image: Rows, cells: Cells) -> int | None:
     return int(np.argmax(differs)) if differs.any() else None
 
 
-def _is_blank(cells: Cells) -> NDArray[np.bool_]:
-    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iubf":
-        return np.asarray(np.isnan(cells).all(axis=tuple(range(1, cells.ndim))))
-    return as_texts(cells).where(lambda text: text.strip().lower() in _BLANKS)
-
-
 def _one_for_each(codes: Rows, other: Rows, count: int) -> Rows | None:
     """For each code, the other code that always goes with it. None unless there is one."""
     partner = np.zeros(count, np.int32)
@@ -180,7 +178,7 @@ def _images(cells: dict[str, Cells], origin: Origin, takes_size: bool) -> tuple[
     values = plain if len(set(plain)) == len(values) else values
     if key == "image name" and any(isinstance(value, str) and not value.isdecimal() for value in values):
         images = named_images([str(value) for value in values], listed=False)
-        if "image id" in cells and not _is_blank(cells["image id"]).any():
+        if "image id" in cells and not is_blank(cells["image id"]).any():
             ids, codes = coded(cells["image id"], origin, "image")
             if len(ids) == len(values) and (partner := _one_for_each(image, codes, len(values))) is not None:
                 images = replace(images, ids=_typed_ids(ids)[partner], has_ids=True)
@@ -222,8 +220,9 @@ def _without_exponent(id_: Id, origin: Origin) -> Id:
             f"{origin.name}: the image {show(id_)} has lost its last digits, as in a spreadsheet. "
             "Write the file again, with that column as text."
         )
-    whole, rest = divmod(int(id_[0] + parts[1]), 10 ** (len(parts[1]) - int(parts[2])))
-    return id_ if rest else whole
+    from decimal import Decimal
+
+    return int(number) if (number := Decimal(id_)) == int(number) else id_
 
 
 def _typed_ids(values: list[Any]) -> NDArray[Any]:

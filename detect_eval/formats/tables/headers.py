@@ -36,7 +36,7 @@ _SPELLINGS = {
     "ignore": "difficult ignore",
 }
 _MEANING = {spelling: meaning for meaning, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-_SUMMARIES = {"total", "totals", "grandtotal", "subtotal", "sum", "mean", "average"}
+SUMMARIES = {"total", "totals", "grandtotal", "subtotal", "sum", "mean", "average", "avg"}
 _PARTS_OF_AN_IMAGE = {
     part + ending
     for part in ("video", "clip", "camera", "folder", "frame", "page", "slice")
@@ -55,7 +55,7 @@ def simplified(name: object) -> str:
 
 def is_summary(cell: object) -> bool:
     """Whether this, in place of an image's name, starts a spreadsheet's row of totals."""
-    return simplified(cell) in _SUMMARIES
+    return simplified(cell) in SUMMARIES
 
 
 def columns_within_images(names: Sequence[object]) -> list[int]:
