@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from math import isfinite, prod
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +14,16 @@ from detect_eval.arrays import is_masked
 from detect_eval.dataset import Id, Images, Rows
 from detect_eval.kernels.factorize import recode
 
+if TYPE_CHECKING:
+    from decimal import Decimal
+
 UNKNOWN, AMBIGUOUS = -1, -2
 
 IMAGE_EXTENSIONS = frozenset(
     "avif bmp dcm dng gif heic heif jfif jp2 jpeg jpg mpo pfm pgm png ppm tif tiff webp".split()  # noqa: SIM905
 )
 
-_ONE: int = 10**100
-_NUMBER = re.compile(r"\s*([+-]?[0-9]{1,100})(?:\.([0-9]{1,100}))?\s*")
+_NUMBER = re.compile(r"\s*[+-]?[0-9]{1,100}(\.[0-9]{1,100})?\s*")
 
 
 def as_id(value: object) -> Id | None:
@@ -44,15 +46,16 @@ def id_array(ids: Sequence[Id | None]) -> NDArray[Any]:
     return np.array(ids, dtype=np.int64 if fits else object)
 
 
-def _as_number(id_: Id) -> tuple[int, int] | None:
-    """Exactly, as the whole number under it and 100 decimals. Importing decimal takes too long."""
+def _as_number(id_: Id) -> "int | Decimal | None":
     if isinstance(id_, int):
-        return id_, 0
-    if not (parts := _NUMBER.fullmatch(str(id_))):
+        return id_
+    if not (found := _NUMBER.fullmatch(text := str(id_))):
         return None
-    if not parts[2]:
-        return int(parts[1]), 0
-    return divmod(int(parts[1] + parts[2].ljust(100, "0")), _ONE)
+    if not found[1]:
+        return int(text.strip())
+    from decimal import Decimal  # slow to import, and seldom needed
+
+    return Decimal(text)
 
 
 def id_order(ids: NDArray[Any]) -> NDArray[np.intp]:
@@ -94,8 +97,8 @@ def recoded(codes: Rows, table: Rows) -> Rows:
     return new_codes
 
 
-def _index_by_value(ids: Iterable[Id]) -> dict[tuple[int, int] | None, int]:
-    by_value: dict[tuple[int, int] | None, int] = {}
+def _index_by_value(ids: Iterable[Id]) -> "dict[int | Decimal | None, int]":
+    by_value: dict[int | Decimal | None, int] = {}
     for index, id_ in enumerate(ids):
         if (number := _as_number(id_)) is not None:
             by_value[number] = AMBIGUOUS if number in by_value else index

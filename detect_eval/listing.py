@@ -4,12 +4,27 @@ import pkgutil
 from functools import cache
 from pathlib import Path
 
+JSON, XML, TABLE, TEXT = (".json",), (".xml",), (".csv", ".tsv"), (".txt",)
+FORMATS = {
+    "coco": JSON,
+    "label-studio": JSON,
+    "labelme": JSON,
+    "voc": XML,
+    "cvat": XML,
+    "csv": TABLE,
+    "dota": TEXT,
+    "voc-results": TEXT,
+    "kitti": TEXT,
+    "yolo": TEXT,
+    "text": TEXT,
+    "dota-v15": TEXT,
+    "ultralytics": JSON,
+    "openimages": TABLE,
+}
+"""The files that each takes from a folder. The first that recognises them reads them."""
+
 
 @cache
 def modules_in(folder: Path) -> list[str]:
     """As users write them: dota-v15 for dota_v15.py."""
     return [module.name.replace("_", "-") for module in pkgutil.iter_modules([str(folder)])]
-
-
-def format_names() -> list[str]:
-    return modules_in(Path(__file__).parent / "formats" / "readers")

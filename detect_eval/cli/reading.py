@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from detect_eval.cli.signatures import Option
-from detect_eval.listing import format_names
+from detect_eval.listing import FORMATS
 
 
 def _file(help: str) -> Any:
@@ -31,7 +31,7 @@ class ImageOptions:
 class FormatOptions:
     format: Annotated[
         str | None,
-        Option(metavar="NAME", help=f"One of {', '.join(format_names())}. By default recognised."),
+        Option(metavar="NAME", help=f"One of {', '.join(sorted(FORMATS))}. By default recognised."),
     ] = None
     box_format: Annotated[str | None, Option(metavar="LAYOUT", help="xywh, xyxy or cxcywh.")] = None
     normalized: Annotated[

@@ -9,7 +9,7 @@ from detect_eval.dataset import Dataset, Origin
 from detect_eval.formats.cells import image_sizes
 from detect_eval.formats.coded import Cells
 from detect_eval.formats.drawings import Drawings, dataset_of, listed_images
-from detect_eval.formats.malformed import MALFORMED, malformed
+from detect_eval.formats.malformed import CONTENT_ERRORS, malformed
 from detect_eval.formats.outlines import Outline
 
 T = TypeVar("T")
@@ -52,7 +52,7 @@ class Collector:
         for at, entry in enumerate(entries, 1):
             try:
                 shape = read(entry)
-            except MALFORMED as error:
+            except CONTENT_ERRORS as error:
                 raise malformed(f"{self._places[-1]}: {self._unit} {at}", self._format, error) from None
             if shape is None:
                 continue

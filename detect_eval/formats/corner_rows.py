@@ -1,6 +1,7 @@
 """Rows of corners as the devkits of Pascal VOC and DOTA have them, above all results with a file a class."""
 
 import re
+from collections.abc import Callable
 from functools import partial, reduce
 
 import numpy as np
@@ -14,17 +15,22 @@ from detect_eval.formats.numerals import is_number
 from detect_eval.formats.text_rows import Form, Row, TextRows, read_rows, words_of
 from detect_eval.shapes import Polygons
 
-HEADER = re.compile(r"\W*(imagesource|gsd|acquisition dates?)\W*:", re.IGNORECASE)
 
-
-def read_results(files: Files, box_numbers: int, naming: tuple[str, str] | None) -> Dataset:
+def read_results(
+    files: Files,
+    box_numbers: int,
+    naming: tuple[str, str] | None,
+    cut: Callable[[str, int], list[str]] = words_of,
+) -> Dataset:
     """Rows of an image, a score and corners.
 
     `naming` is the pattern of a file's name, with the group "class", and the same in words. Without it, a
-    file is named after its class.
+    file is named after its class. `cut` gives a line's words, or none to pass it over.
     """
     width, wanted = box_numbers + 1, f"an image's name, a score and {box_numbers} corner numbers"
-    rows = required_rows(files, Form(wanted, 0, range(width, width + 1), partial(_split_result, width=width)))
+    rows = required_rows(
+        files, Form(wanted, 0, range(width, width + 1), partial(split_result, width=width, cut=cut))
+    )
     origin, class_names = rows.origin, []
     pattern, in_words = naming or (r"(?s)(?:.*/)?(?P<class>.*)", "")
     for path, stem in zip(origin.files, rows.stems, strict=True):
@@ -61,13 +67,8 @@ def are_numbers(words: list[str]) -> bool:
     return all(map(is_number, words))
 
 
-def row_words(line: str, least_numbers: int) -> list[str]:
-    """None of a comment or of DOTA's header."""
-    return [] if HEADER.match(line) or line.lstrip().startswith("#") else words_of(line, least_numbers)
-
-
-def _split_result(line: str, width: int) -> Row | None:
-    if not (words := row_words(line, width)):
+def split_result(line: str, width: int, cut: Callable[[str, int], list[str]] = words_of) -> Row | None:
+    if not (words := cut(line, width)):
         return None
     name, numbers = words[:-width], words[-width:]
     is_sound = len(name) == 1 or (name and not are_numbers(name[1:2]))

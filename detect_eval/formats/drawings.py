@@ -15,8 +15,6 @@ from detect_eval.ids import without_extension
 from detect_eval.shapes import Polygons
 from detect_eval.structs import struct
 
-_PLACES_IN_A_BOX = ("first", "second", "third", "last")
-
 
 @struct
 class Drawings:
@@ -34,6 +32,7 @@ class Drawings:
     score: Cells | None = None
     ignore: Cells | None = None
     crowd: Cells | None = None
+    corner_names: Sequence[str] = ("first number", "second number", "third number", "last number")
 
 
 def image_name(stem: str, written: str) -> str:
@@ -108,7 +107,7 @@ def _rectangles(found: Drawings) -> Floats:
     rows = np.delete(np.arange(len(found.image)), list(found.others))
 
     def fault(at: int, cause: str) -> InputError:
-        return found.origin.error(rows[at // 4], f"the box's {_PLACES_IN_A_BOX[at % 4]} number {cause}")
+        return found.origin.error(rows[at // 4], f"the box's {found.corner_names[at % 4]} {cause}")
 
     numbers = cells.numbers_of(found.corners, fault).reshape(-1, 4)
     if not found.others:

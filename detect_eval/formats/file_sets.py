@@ -163,11 +163,19 @@ class Files:
         """The name of the image that each file labels."""
         return [name.removesuffix(".gz").rpartition(".")[0] or name for name in self.relative]
 
-    @cached_property
+    @property
     def head(self) -> str:
         """The start of the first file that holds anything, for recognising the format."""
+        return self._first_text[1]
+
+    @property
+    def head_path(self) -> str:
+        return self._first_text[0] or self.paths[0]
+
+    @cached_property
+    def _first_text(self) -> tuple[str | None, str]:
         if self.whole is not None:
-            return decoded(self.whole[:HEAD_BYTES]).lstrip()
+            return None, decoded(self.whole[:HEAD_BYTES]).lstrip()
         for companions in (False, True):
             for path in self.paths:
                 if is_companion(path) == companions:
@@ -175,7 +183,7 @@ class Files:
                         start = file.read(HEAD_BYTES)
                     start = read_bytes(path)[:HEAD_BYTES] if start.startswith(GZIP_MAGIC) else start
                     if head := decoded(start).lstrip():
-                        return head
+                        return path, head
             if any(not is_companion(path) for path in self.paths):
                 break
-        return ""
+        return None, ""

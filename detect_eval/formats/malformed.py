@@ -7,7 +7,7 @@ from typing import Any
 from detect_eval.errors import InputError, show
 from detect_eval.formats.numerals import number_in
 
-MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
+CONTENT_ERRORS = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 """What a missing key or a value of the wrong kind raises."""
 
 
@@ -22,12 +22,12 @@ def expecting(place: str, format: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except MALFORMED as error:
+    except CONTENT_ERRORS as error:
         raise malformed(place, format, error) from None
 
 
 def number(value: Any, what: str) -> float:
-    """One number of a shape. A fault is among the MALFORMED."""
+    """One number of a shape. A fault is among the CONTENT_ERRORS."""
     try:
         return float(value)
     except (TypeError, ValueError):

@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 from detect_eval.dataset import Floats
 from detect_eval.formats.coded import Coded
 from detect_eval.kernels import text_cells
+from detect_eval.shapes import Spans
 from detect_eval.threads import map_rows
 
 Text: TypeAlias = bytes | bytearray
 """UTF-8, in which a byte that is no part of a number follows each cell."""
 Indexes: TypeAlias = NDArray[np.int64]
-Spans: TypeAlias = NDArray[np.int64]
-"""(cells, 2) Each cell's first byte, and the one after its last."""
 
 
 def numbers_in(text: Text, spans: Spans) -> Floats:

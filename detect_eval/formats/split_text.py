@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from detect_eval.dataset import Rows
-from detect_eval.formats.spans import Indexes, Spans, Text
+from detect_eval.formats.spans import Indexes, Text
 from detect_eval.kernels import text_cells
+from detect_eval.shapes import Spans
 
 BYTES_PER_STEP = 1 << 22
 

@@ -5,17 +5,17 @@ Entities may not be declared, since they can expand without bound or reach for o
 
 import re
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from detect_eval.dataset import Rows
 from detect_eval.errors import InputError, show
 from detect_eval.formats.coded import Cells, Coded
-from detect_eval.formats.columns import factorized
 from detect_eval.formats.files import as_utf8
-from detect_eval.formats.spans import Indexes, Spans, coded_in, numbers_in, texts_in
+from detect_eval.formats.spans import Indexes, coded_in, numbers_in, texts_in
 from detect_eval.kernels.xml_scan import MALFORMED, WELL_FORMED, Scanner, find_attributes, find_spans
+from detect_eval.shapes import Spans
 
 T = TypeVar("T")
 
@@ -34,14 +34,23 @@ def root_tag(head: str) -> str | None:
     return found[1] if found and head.startswith("<") else None
 
 
+class _Rule(NamedTuple):
+    """What a DTD says of an attribute. It is not applied."""
+
+    path: str
+    has_default: bool
+    is_trimmed: bool
+
+
 class XmlTree:
     """Rows stand in the order of the text. A name is as written, and an attribute's starts with @."""
 
     def __init__(self, documents: Iterable[tuple[str, bytes]]) -> None:
         """From each file's path and content."""
         scanner, self.paths = Scanner(), []
+        self._rules: dict[tuple[str, str], _Rule] = {}
         for path, data in documents:
-            _scan(scanner, data, path)
+            _scan(scanner, data, path, self._rules)
             self.paths.append(path)
         self.vocabulary, name, parent, start, self._text = scanner.finish()
         self._name: Rows = np.frombuffer(name, np.int32)
@@ -87,14 +96,18 @@ class XmlTree:
         elif code is not None:
             found, owner = self.children(rows, name)
             firsts[owner[::-1]] = found[::-1]
+        if self._rules and name.startswith("@"):
+            self._refuse_rules(rows[rows != ABSENT], name, firsts[rows != ABSENT])
         return firsts
 
-    def inherited(self, rows: Indexes, name: str) -> Indexes:
-        """The same, and for a row without one, its parent's."""
+    def inherited(self, rows: Indexes, name: str, tag: str) -> Indexes:
+        """The same, and for a row without one, its parent's if that is a <tag>."""
         firsts = self.first(rows, name)
-        if self._code(name) is not None and (is_lacking := firsts == ABSENT).any():
-            parents, index = factorized(self._parent[rows[is_lacking]].astype(np.int64))
-            firsts[is_lacking] = self.first(parents, name)[index]
+        if len(givers := self.named(tag)) and ((given := self.first(givers, name)) != ABSENT).any():
+            lacking = np.flatnonzero(firsts == ABSENT)
+            by_row = np.full(len(self._name), ABSENT)
+            by_row[givers] = given
+            firsts[lacking] = by_row[self._parent[rows[lacking]]]
         return firsts
 
     def firsts(self, rows: Indexes, *names: str) -> Indexes:
@@ -125,16 +138,29 @@ class XmlTree:
             numbers[step] = numbers_in(self._text, self._spans_of(rows[step]))
         return self.texts(rows) if np.isnan(numbers).any() else numbers
 
-    def attributes(self, rows: Indexes, names: Iterable[str]) -> list[dict[str, str]]:
-        """For each row, those of these that it has."""
+    def attributes(self, rows: Indexes, names: Iterable[str], tag: str = "") -> list[dict[str, str]]:
+        """For each row, those of these that it has, or inherits from a <tag>."""
         records: list[dict[str, str]] = [{} for _ in rows]
         for name in names if records else ():
-            found = self.first(rows, f"@{name}")
+            found = self.inherited(rows, f"@{name}", tag)
             owners = np.flatnonzero(found != ABSENT)
             texts = texts_in(self._text, self._spans_of(found[owners]))
             for at, text in zip(owners.tolist(), texts, strict=True):
                 records[at][name] = text
         return records
+
+    def _refuse_rules(self, rows: Indexes, name: str, found: Indexes) -> None:
+        """Only where the DTD would change what is read."""
+        tags = self.names(rows)
+        for code, tag in enumerate(tags.values):
+            if rule := self._rules.get((tag, name)):
+                own = found[tags.codes == code]
+                is_spaced = any(text != " ".join(text.split()) for text in self.texts(own).values)
+                if (rule.has_default and ABSENT in own) or (rule.is_trimmed and is_spaced):
+                    raise InputError(
+                        f"{rule.path}: its DTD gives {show(name[1:])} a default or a type, which is not "
+                        f"applied. Write the value in each {show(tag)}, and remove the DTD."
+                    )
 
     def _code(self, name: str) -> int | None:
         if (bare := name.removeprefix("@")) not in self.vocabulary:
@@ -148,33 +174,34 @@ class XmlTree:
         return spans
 
 
-def _scan(scanner: Scanner, data: bytes, path: str) -> None:
+def _scan(scanner: Scanner, data: bytes, path: str, rules: dict[tuple[str, str], _Rule]) -> None:
     data = data.lstrip()
     declared = re.match(_ENCODING, data) if data.startswith(b"<?xml") else None
     try:
-        text = as_utf8(data, declared[1].decode() if declared else None)
+        # A declaration that reads as ASCII is not in UTF-16, though .NET often says so.
+        is_true = declared and "<".encode(declared[1].decode()) == b"<"
+        text = as_utf8(data, declared[1].decode() if declared and is_true else None)
     except (ValueError, LookupError) as error:
         raise _invalid(path, error) from None
     declaration = re.match(_USUAL_DECLARATION, text) if text.startswith(b"<?xml") else None
     if (verdict := scanner.scan(text, declaration.end() if declaration else 0)) != WELL_FORMED:
-        _check(text, path)
+        _check(text, path, rules)
     if verdict == MALFORMED:  # expat lets an entity pass that another file's DTD might declare
         raise _invalid(path, "undefined entity")
 
 
-def _check(text: bytes, path: str) -> None:
+def _check(text: bytes, path: str, rules: dict[tuple[str, str], _Rule]) -> None:
     """expat words a fault, and knows the rules of what is rare."""
     from xml.parsers import expat
 
     def refuse_entity(*_: object) -> None:
         raise InputError(f"{path} declares XML entities, which are not allowed. Remove them.")
 
-    def refuse_default(_element: str, name: str, kind: str, default: str | None, _required: bool) -> None:
-        if default is not None or kind != "CDATA":
-            raise InputError(f"{path}: its DTD gives {show(name)} a default or a type. Remove the DTD.")
+    def note_rule(tag: str, name: str, kind: str, default: str | None, _required: bool) -> None:
+        rules.setdefault((tag, f"@{name}"), _Rule(path, default is not None, kind != "CDATA"))
 
     parser = expat.ParserCreate("UTF-8", namespace_separator="}")
-    parser.EntityDeclHandler, parser.AttlistDeclHandler = refuse_entity, refuse_default
+    parser.EntityDeclHandler, parser.AttlistDeclHandler = refuse_entity, note_rule
     try:
         for at in range(0, len(text), BYTES_PER_CHECK):
             parser.Parse(text[at : at + BYTES_PER_CHECK])

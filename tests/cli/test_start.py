@@ -10,8 +10,7 @@ from support import FIXTURES
 
 import detect_eval as de
 from detect_eval.cli.group import FOLDER
-from detect_eval.formats.readers import FORMATS
-from detect_eval.listing import format_names, modules_in
+from detect_eval.listing import modules_in
 from detect_eval.overlap import TASKS
 from detect_eval.protocols import COCO, TASK_NAMES, VOC07
 
@@ -51,7 +50,6 @@ def test_the_launcher_gives_what_the_package_does(cli):
 
 
 def test_what_help_knows_without_numpy_is_what_the_engine_uses():
-    assert format_names() == sorted(FORMATS)
     assert tuple(TASKS) == TASK_NAMES
     assert COCO.iou == tuple(np.linspace(0.5, 0.95, 10))
     assert COCO.recall_points == tuple(np.linspace(0, 1, 101))

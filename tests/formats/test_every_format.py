@@ -15,8 +15,6 @@ from support import FIXTURES, oracle_metrics, run_pycocotools
 import detect_eval as de
 from detect_eval import progress
 from detect_eval.formats import file_sets
-from detect_eval.formats.readers import FORMATS
-from detect_eval.listing import format_names
 
 every_format = pytest.mark.parametrize("writer", WRITERS)
 
@@ -229,10 +227,6 @@ def test_reading_coco_loads_no_other_reader():
     files = FIXTURES / "truth.json", FIXTURES / "predictions" / "color.json"
     run = subprocess.run([sys.executable, "-c", code, *files], capture_output=True, text=True, check=True)
     assert run.stdout.strip() == "['detect_eval.formats.readers.coco']"
-
-
-def test_every_reader_is_in_the_table():
-    assert sorted(FORMATS) == sorted(format_names())
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -47,7 +47,7 @@ def test_xml_entities_are_refused(root, encoding, tmp_path):
         (f"<object>{BOX}</object>", "object 1: the class is missing"),
         (
             f"<object><name>cat</name>{BOX.replace('22', 'x')}</object>",
-            "object 1: the box's last number is 'x'",
+            "object 1: the box's ymax is 'x'",
         ),
         ("<object>", "not valid XML: mismatched tag: line 1"),
     ],

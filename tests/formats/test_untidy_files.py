@@ -187,3 +187,17 @@ def test_names_from_a_spreadsheet(tmp_path, text):
 def test_rows_of_a_table_are_not_taken_for_names(tmp_path):
     with pytest.raises(de.InputError, match=r"expected an id and a name, but found \['0', 'cat', 'red'\]"):
         read_rows(tmp_path, "0 .5 .5 .2 .2", names=write(tmp_path / "names.csv", "0,cat,red"))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+@pytest.mark.parametrize("title", ["[run 3]", "[2024-01-01] night", "{run}", "<draft>"])
+def test_a_title_may_start_with_a_bracket(tmp_path, name, title):
+    path = write(tmp_path / name, f"{title}\nimage,class,x1,y1,x2,y2\na,cat,1,2,4,6\n")
+    assert rows_of(de.read(path)) == [("a", "cat", 1, 2, 3, 4)]
+
+
+def test_unknown_text_is_quoted_with_its_own_file(tmp_path):
+    write(tmp_path / "0.txt", "")
+    write(tmp_path / "a.txt", "some words")
+    with pytest.raises(de.InputError, match=r"a\.txt is in no format .* 'some words'"):
+        de.read(tmp_path)

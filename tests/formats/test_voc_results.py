@@ -56,3 +56,31 @@ def test_a_file_of_another_challenge_is_named(tmp_path):
 def test_an_image_s_name_may_start_like_json(tmp_path):
     path = write(tmp_path / "comp3_det_test_car.txt", "[2]a 0.5 1 2 4 6\n")
     assert [row[:6] for row in rows_of(de.read(path))] == [("[2]a", "car", 1, 2, 3, 4)]
+
+
+@pytest.mark.parametrize("stems", [["comp1_det_cam_001", "comp1_det_cam_002"], ["comp1_det_cam_left"]])
+@pytest.mark.parametrize("row", ["0 .5 .5 .2 .2", "0 .5 .5 .2 .2 .9", "0 .5 .2 .2 .3 .9"])
+def test_yolo_s_images_may_have_such_names(stems, row, tmp_path):
+    for stem in stems:
+        write(tmp_path / f"{stem}.txt", row)
+    dataset = de.read(tmp_path)
+    assert (dataset.reading.format, dataset.images.texts) == ("yolo", stems)
+
+
+def test_one_file_s_name_does_not_decide(tmp_path):
+    for stem in ("a", "b", "comp1_det_cam_left"):
+        write(tmp_path / f"{stem}.txt", "cat 0.9 1 2 30 40")
+    assert de.read(tmp_path, box_format="xyxy").reading.format == "text"
+
+
+def test_files_named_after_their_class_are_told_the_option(tmp_path):
+    with pytest.raises(de.InputError, match="voc-results"):
+        de.read(results(tmp_path, ""))
+    truth = {"image": ["000004.jpg"], "class": ["car"], "bbox": [[1, 2, 3, 4]]}
+    with pytest.raises(de.InputError, match=r"no file is named after an image.*voc-results"):
+        de.read(tmp_path, box_format="xyxy", truth=de.read(truth))
+
+
+def test_dota_s_header_means_nothing_here(tmp_path):
+    path = write(tmp_path / "comp3_det_test_car.txt", "a 0.5 1 2 4 6\ngsd:1 0,5 1 2 4 6\n")
+    assert [row[:6] for row in rows_of(de.read(path))[1:]] == [("gsd:1", "car", 1, 2, 3, 4)]

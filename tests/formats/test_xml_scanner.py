@@ -79,7 +79,6 @@ def test_many_names_attributes_and_levels():
         ("<a><b>", "no element found"),
         ("<p:a/>", "unbound prefix"),
         ("<!DOCTYPE a [<!ENTITY b SYSTEM 'b.xml'>]><a/>", "declares XML entities"),
-        ("<!DOCTYPE a [<!ATTLIST a b CDATA '1'>]><a/>", "gives 'b' a default"),
         ("<?xml version='1.0' encoding='unknown'?><a/>", "unknown encoding"),
     ],
 )

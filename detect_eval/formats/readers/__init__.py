@@ -1,9 +1,10 @@
-"""One module a format, with the format's name and a line in FORMATS. Each defines:
+"""One module a format, with the format's name and a line in `listing.FORMATS`. Each defines:
 
 recognises(files)       whether these are evidently in its format
 read(files, options)    the Dataset, finished by `completion.complete`
 """
 
+import re
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
@@ -16,25 +17,8 @@ from detect_eval.formats.coco import SECTIONS
 from detect_eval.formats.file_sets import YAML_SUFFIXES, Files, files_under, grouped_by_suffix, is_companion
 from detect_eval.formats.options import Options
 from detect_eval.formats.readers import coco
+from detect_eval.listing import FORMATS, JSON, TABLE, TEXT, XML
 
-JSON, XML, TABLE, TEXT = (".json",), (".xml",), (".csv", ".tsv"), (".txt",)
-FORMATS = {
-    "coco": JSON,
-    "label-studio": JSON,
-    "labelme": JSON,
-    "voc": XML,
-    "cvat": XML,
-    "csv": TABLE,
-    "dota": TEXT,
-    "voc-results": TEXT,
-    "kitti": TEXT,
-    "yolo": TEXT,
-    "text": TEXT,
-    "dota-v15": TEXT,
-    "ultralytics": JSON,
-    "openimages": TABLE,
-}
-"""The files that each takes from a folder. The first that recognises them reads them."""
 SPLITS = {"train", "val", "valid", "validation", "test"}
 
 
@@ -42,13 +26,19 @@ def _reader(format: str) -> ModuleType:
     return import_module(f"{__name__}.{format.replace('-', '_')}")
 
 
+def _may_be_title(files: Files) -> bool:
+    """Whether a bracket at the start may open a title, such as [run 3], and not JSON's records."""
+    return files.suffix in TABLE + TEXT and not re.match(r"""\[?\s*\{\s*["'}]|\[\s*]\s*$""", files.head)
+
+
 def _recognised(files: Files) -> str:
     """Or nothing. Loading a reader takes as long as a small job, so only those that could fit are asked."""
     start, is_yaml = files.head[:1], files.suffix in YAML_SUFFIXES
+    is_markup = start in ("{", "[", "<") and not _may_be_title(files)
     could_be = {
-        JSON: start in ("{", "["),
+        JSON: is_markup and start != "<",
         XML: start == "<",
-        TABLE: start not in ("{", "[", "<") and len(files.paths) == 1 and not is_yaml,
+        TABLE: not is_markup and len(files.paths) == 1 and not is_yaml,
         TEXT: files.suffix in TEXT or is_yaml,
     }
     fitting = (format for format, suffixes in FORMATS.items() if could_be[suffixes])
@@ -71,16 +61,19 @@ def read_path(path: Path, options: Options) -> tuple[str, Dataset]:
 
 def _by_default(files: Files, options: Options) -> str:
     """The reader that can best say what is wrong with a file that none recognises."""
-    if files.suffix == ".json" or files.head.startswith(("{", "[")):
+    is_table = files.suffix in TABLE or options.columns is not None
+    if files.suffix in JSON or (
+        files.head.startswith(("{", "[")) and not (is_table and _may_be_title(files))
+    ):
         return "coco"
-    if files.suffix in TABLE or options.columns is not None:
+    if is_table:
         return "csv"
     raise _unknown_content(files, options)
 
 
 def _unknown_content(files: Files, options: Options) -> InputError:
     cause = f"its text starts with {show(files.head[:40])}" if files.head else "it is empty"
-    return _unknown_format(files.paths[0], cause, options)
+    return _unknown_format(files.head_path, cause, options)
 
 
 def _unknown_format(name: object, cause: str, options: Options) -> InputError:

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from detect_eval.dataset import Dataset, Floats, Origin, Rows
-from detect_eval.errors import InputError
+from detect_eval.errors import InputError, show
 from detect_eval.formats import outlines
 from detect_eval.formats.cells import image_sizes
 from detect_eval.formats.completion import complete
 from detect_eval.formats.drawings import Drawings, dataset_of, listed_images, shapes_origin
 from detect_eval.formats.file_sets import Files
-from detect_eval.formats.malformed import MALFORMED, expecting, malformed, number
+from detect_eval.formats.malformed import CONTENT_ERRORS, malformed, number
+from detect_eval.formats.numerals import whole_number
 from detect_eval.formats.options import Options
 from detect_eval.formats.outlines import Outline
 from detect_eval.formats.spans import Indexes
@@ -52,8 +53,7 @@ def read(files: Files, options: Options) -> Dataset:
     pictures = _Pictures()
     _add_images(pictures, tree, path)
     if len(tracks := tree.children(tree.roots, "track")[0]) or not pictures.names:
-        with expecting(path, FORMAT):
-            _add_video(pictures, tree, tracks, path)
+        _add_video(pictures, tree, tracks, path)
     origin = shapes_origin(path, "shape", pictures.places, pictures.image)
     is_shape = tree.names(pictures.shapes).where("tag".__ne__)
     origin = origin.of_rows(is_shape, len(is_shape))
@@ -93,26 +93,46 @@ def _add_video(pictures: _Pictures, tree: XmlTree, tracks: Indexes, path: str) -
         """It stands under a job, a task, or a project's task."""
         return np.append(tree.within(meta, name), ABSENT)[:1]
 
-    count, first = (int(tree.texts(setting(name)).item(0) or 0) for name in ("size", "start_frame"))
-    step = int(tree.texts(setting("frame_filter")).item(0).partition("step=")[2] or 1)
+    count, first = (
+        _whole(tree.texts(setting(name)).item(0) or "0", f"{path}: <{name}>")
+        for name in ("size", "start_frame")
+    )
+    written_step = tree.texts(setting("frame_filter")).item(0).partition("step=")[2] or "1"
+    if not (step := _whole(written_step, f"{path}: the step of <frame_filter>")):
+        raise InputError(f"{path}: the step of <frame_filter> is 0. Correct it or export it again.")
     size = image_sizes(tree.texts(tree.firsts(setting("original_size"), "width", "height")))
     if count > MOST_FRAMES:
         raise InputError(
             f"{path} has {count:,} frames, past the limit of {MOST_FRAMES:,}. Export it in parts."
         )
 
-    shapes = tree.children(tracks)[0]
-    is_seen = tree.texts(tree.first(shapes, "@outside")).where("1".__ne__)
-    shapes = shapes[is_seen & tree.names(shapes).where("attribute".__ne__)]
-    written = tree.texts(tree.first(shapes, "@frame"))
-    if "" in written.values:
-        raise KeyError("frame")
-    own = list(map(int, written.values))
+    shapes, track = tree.children(tracks)
+    is_shape = tree.names(shapes).where("attribute".__ne__)
+    shapes, track = shapes[is_shape], track[is_shape]
+    seen = np.flatnonzero(tree.texts(tree.first(shapes, "@outside")).where("1".__ne__))
+    shapes = shapes[seen]
+    written = tree.texts(tree.inherited(shapes, "@frame", "track"))
+    numbers = list(map(whole_number, written.values))
+    if len(own := [frame for frame in numbers if frame is not None]) < len(numbers):
+        at = seen[written.first_row(code := numbers.index(None))]
+        id_ = tree.texts(tree.first(tracks, "@id")).item(track[at]) or str(track[at])
+        place = f"{path}: track {show(id_)}: shape {at - np.searchsorted(track, track[at]) + 1}"
+        raise _not_whole(written.values[code], f"{place}: the frame")
     frames = sorted({*own, *range(first, first + count * step, step)})
     image = np.searchsorted(np.array(frames, object), np.array(own, object)).astype(np.int32)[written.codes]
     order = np.argsort(image, kind="stable")
     places, names = [f"{path}: frame {frame}" for frame in frames], list(map(_frame_name, frames))
     pictures.add(places, names, size.repeat(len(frames), axis=0), shapes[order], image[order])
+
+
+def _whole(text: str, what: str) -> int:
+    if (whole := whole_number(text)) is None:
+        raise _not_whole(text, what)
+    return whole
+
+
+def _not_whole(text: str, what: str) -> InputError:
+    return InputError(f"{what} is {show(text) if text else 'missing'}. It must be a whole number.")
 
 
 def _drawings(tree: XmlTree, shapes: Indexes, image: Rows, origin: Origin) -> Drawings:
@@ -125,27 +145,32 @@ def _drawings(tree: XmlTree, shapes: Indexes, image: Rows, origin: Origin) -> Dr
         rows[owner[is_named]] = entries[is_named]
         return rows
 
-    # In a video, the label and the group are the track's.
-    kinds, groups = tree.names(shapes), tree.texts(tree.inherited(shapes, "@group_id"))
-    is_upright = kinds.where("box".__eq__) & (tree.first(shapes, "@rotation") == ABSENT)
+    def attribute(name: str, rows: Indexes = shapes) -> Indexes:
+        """A track passes its own on to its shapes, and an image does not."""
+        return tree.inherited(rows, f"@{name}", "track")
+
+    kinds, groups = tree.names(shapes), tree.texts(attribute("group_id"))
+    is_upright = kinds.where("box".__eq__) & (attribute("rotation") == ABSENT)
+    upright = shapes[is_upright]
     rest = np.flatnonzero(~is_upright)
     others = {}
-    for row, own in zip(rest.tolist(), tree.attributes(shapes[rest], GEOMETRY), strict=True):
+    for row, own in zip(rest.tolist(), tree.attributes(shapes[rest], GEOMETRY, "track"), strict=True):
         try:
             others[row] = kinds.item(row), _outline(kinds.item(row), own)
-        except MALFORMED as error:
+        except CONTENT_ERRORS as error:
             raise malformed(origin.place(row), FORMAT, error) from None
     grouped = np.flatnonzero(groups.where(lambda group: bool(group.lstrip("0"))))  # 0 stands for none
     return Drawings(
         origin,
         image,
-        tree.texts(tree.inherited(shapes, "@label")),
-        tree.cells(tree.firsts(shapes[is_upright], *(f"@{name}" for name in CORNERS))),
+        tree.texts(attribute("label")),
+        tree.cells(np.stack([attribute(name, upright) for name in CORNERS], axis=1).ravel()),
         others,
         {row: groups.item(row).lstrip("0") for row in grouped.tolist()},
-        tree.given(tree.cells, tree.inherited(shapes, "@score"), entry("score"), entry("confidence")),
+        tree.given(tree.cells, attribute("score"), entry("score"), entry("confidence")),
         tree.given(tree.texts, entry("difficult")),
         tree.given(tree.texts, entry("is_crowd"), entry("iscrowd")),
+        CORNERS,
     )
 
 

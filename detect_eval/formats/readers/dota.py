@@ -14,22 +14,16 @@ from detect_eval.dataset import Dataset
 from detect_eval.errors import InputError
 from detect_eval.formats.cells import coded_classes, finite, lacking_scores, named_images
 from detect_eval.formats.completion import complete
-from detect_eval.formats.corner_rows import (
-    HEADER,
-    are_numbers,
-    geometry,
-    read_results,
-    required_rows,
-    row_words,
-)
+from detect_eval.formats.corner_rows import are_numbers, geometry, read_results, required_rows
 from detect_eval.formats.file_sets import Files
 from detect_eval.formats.numerals import is_number
 from detect_eval.formats.options import Options
 from detect_eval.formats.outlines import OUTLINE_TASKS
-from detect_eval.formats.text_rows import Form, Row, is_title
+from detect_eval.formats.text_rows import Form, Row, is_title, words_of
 
 CORNER_NUMBERS = 8
 FLAGS = (0, 1, 2)  # the devkit's splitter writes 2 for an object that a tile's edge cuts
+HEADER = re.compile(r"\W*(imagesource|gsd|acquisition dates?)\W*:", re.IGNORECASE)
 _RESULTS = r"(?i)(?:.*/)?task([12])_(?P<class>[^/]+)"
 
 
@@ -50,7 +44,7 @@ def read(files: Files, options: Options) -> Dataset:
         raise InputError(f"{files.name} holds results of both Task1 and Task2. Name a folder with one.")
     naming = (_RESULTS, "Task1_CLASS.txt") if tasks else None
     if tasks or (options.role != "truth" and not are_numbers(_first_row(files)[:1])):
-        dataset = read_results(files, 4 if tasks == {"2"} else CORNER_NUMBERS, naming)
+        dataset = read_results(files, 4 if tasks == {"2"} else CORNER_NUMBERS, naming, _row_words)
     else:
         dataset = _labels(files)
     if options.task not in OUTLINE_TASKS:
@@ -97,7 +91,7 @@ def _labels(files: Files) -> Dataset:
 
 
 def _split_label(line: str) -> Row | None:
-    if not (words := row_words(line, CORNER_NUMBERS)):
+    if not (words := _row_words(line, CORNER_NUMBERS)):
         return None
     name, flag = words[CORNER_NUMBERS:], []
     if len(name) > 1 and are_numbers(name[-1:]):
@@ -107,6 +101,11 @@ def _split_label(line: str) -> Row | None:
     return " ".join(name), numbers if is_sound and are_numbers(numbers) else [], False
 
 
+def _row_words(line: str, least_numbers: int) -> list[str]:
+    """None of a comment or of the header."""
+    return [] if HEADER.match(line) or line.lstrip().startswith("#") else words_of(line, least_numbers)
+
+
 def _first_row(files: Files) -> list[str]:
     lines = files.head[:4000].splitlines()
-    return next((words for line in lines if (words := row_words(line, 5)) and not is_title(line)), [])
+    return next((words for line in lines if (words := _row_words(line, 5)) and not is_title(line)), [])

@@ -1,10 +1,12 @@
 """A text file an image, with rows of `class [score] box`. The box has no default layout."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from detect_eval.dataset import TO_XYWH, Dataset, Floats
+from detect_eval.errors import InputError
 from detect_eval.formats.completion import complete
 from detect_eval.formats.file_sets import Files
 from detect_eval.formats.geometry import look_normalized, median, misfits, only_fit
@@ -12,6 +14,7 @@ from detect_eval.formats.options import Options
 from detect_eval.formats.tables.headers import box_columns, find_header
 from detect_eval.formats.tables.lines import loose_cells
 from detect_eval.formats.text_rows import TextRows, first_row, read_rows
+from detect_eval.ids import locate_names
 
 
 def recognises(files: Files) -> bool:
@@ -40,7 +43,35 @@ def from_rows(rows: TextRows, options: Options) -> Dataset:
     if count == 5 and len(dataset) and options.format is None:
         cause = "this has a score, like a prediction. Give the truth first, or pass --truth-format text."
         dataset = replace(dataset, unfit={**dataset.unfit, "truth": f"{rows.origin.place(0)}: {cause}"})
+        if _may_be_a_file_a_class(rows):
+            return _unless_results(dataset, rows, layout, options)
     return complete(dataset, options, layout, None)
+
+
+def _may_be_a_file_a_class(rows: TextRows) -> bool:
+    """Images' names have digits, and most classes' have none."""
+    has_digit = re.compile(r"\d").search
+    return all(map(has_digit, rows.labels.values)) and 2 * sum(map(bool, map(has_digit, rows.stems))) < len(
+        rows.stems
+    )
+
+
+def _unless_results(dataset: Dataset, rows: TextRows, layout: str | None, options: Options) -> Dataset:
+    """Pascal VOC's results have the same rows, with the class and the image changing places."""
+    remedy = (
+        "If each file is named after a class, and its rows are `image score left top right bottom`, "
+        f"pass {options.flag('format')} voc-results."
+    )
+    if options.truth is not None:
+        known = options.truth.images.texts
+        if (locate_names(rows.stems, known) < 0).all() and (
+            locate_names(rows.labels.values, known) >= 0
+        ).any():
+            raise InputError(f"{rows.origin.name}: no file is named after an image of the truth. {remedy}")
+    try:
+        return complete(dataset, options, layout, None)
+    except InputError as error:
+        raise InputError(f"{error} {remedy}") from None
 
 
 def _has_box_first(numbers: Floats) -> bool:

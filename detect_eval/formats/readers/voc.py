@@ -14,6 +14,7 @@ from detect_eval.formats.options import Options
 from detect_eval.formats.xml_tree import XmlTree, root_tag
 
 ROOT = "annotation"
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 def recognises(files: Files) -> bool:
@@ -38,11 +39,12 @@ def read(files: Files, options: Options) -> Dataset:
         origin,
         image,
         tree.texts(tree.first(objects, "name")),
-        tree.cells(tree.firsts(tree.first(objects, "bndbox"), "xmin", "ymin", "xmax", "ymax")),
+        tree.cells(tree.firsts(tree.first(objects, "bndbox"), *CORNERS)),
         {},
         {},
         score=tree.given(tree.cells, tree.first(objects, "score"), tree.first(objects, "confidence")),
         ignore=tree.given(tree.texts, tree.first(objects, "difficult")),
+        corner_names=CORNERS,
     )
     return complete(dataset_of(found, _images(tree, files), None), options, "xyxy", certainty="fixed")
 

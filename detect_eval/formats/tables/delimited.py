@@ -12,11 +12,12 @@ from detect_eval.formats.coded import Coded
 from detect_eval.formats.file_sets import Files
 from detect_eval.formats.files import as_utf8
 from detect_eval.formats.numerals import number_in
-from detect_eval.formats.spans import Spans, coded_in, numbers_in, texts_in
+from detect_eval.formats.spans import coded_in, numbers_in, texts_in
 from detect_eval.formats.split_text import SplitText
 from detect_eval.formats.tables.headers import MOST_TITLE_LINES, box_columns, find_header
 from detect_eval.formats.tables.lines import cells_of
 from detect_eval.progress import track
+from detect_eval.shapes import Spans
 
 SEPARATORS = ",;\t| "
 LONGEST_CELL = 131_072
