@@ -1,5 +1,7 @@
 """CSV, data frames and arrays."""
 
+from itertools import permutations
+
 import format_samples as samples
 import numpy as np
 import pandas as pd
@@ -149,3 +151,12 @@ def test_a_row_of_totals_may_sum_the_coordinates(tmp_path):
     assert rows_of(dataset) == [("a", "cat", 1, 2, 3, 4), ("total", "dog", 1, 2, 3, 4)]
     with pytest.raises(de.InputError, match="line 4: the class is missing"):
         de.read(write(tmp_path / "a.csv", text.replace("Total", "b")))
+
+
+@pytest.mark.parametrize("class_id", [0, 1])
+@pytest.mark.parametrize("growth", [0, 10])
+@pytest.mark.parametrize("count", [3, 5])
+def test_boxes_made_by_a_rule_are_all_read_in_any_order(count, growth, class_id):
+    for ids in permutations(range(1, count + 1)):
+        boxes = [[10 * id_, 10 * id_, growth * id_ or 20, growth * id_ or 20] for id_ in ids]
+        assert len(de.read({"image_id": list(ids), "class_id": [class_id] * count, "bbox": boxes})) == count

@@ -60,8 +60,12 @@ def _is_unnamed_total(
     if _is_named(name) or not (label_follows or is_new_number):
         return False
     is_nameless, is_many = is_blank(image[row : row + 1]).all(), len(others) >= MANY_ROWS
+    # Boxes made by a rule do this too: the third is the sum of two, and the middle one the mean of all.
+    number = number_in(name)
+    if number is not None and number % 1 == 0 and own_label in labels and not (is_sum and is_many):
+        return False
     follows = label_follows and (is_nameless or name not in images) and _follows(name, images, is_sum)
-    if follows and (is_many or is_nameless or number_in(name) is None):
+    if follows and (is_many or is_nameless or number is None):
         return True
     if follows or (is_many and (is_sum or (label_follows and is_new_number))):
         raise origin.error(
