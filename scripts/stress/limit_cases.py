@@ -147,7 +147,7 @@ def cvat_frames(frames: int, folder: Path) -> Job:
     return partial(de.read, written(folder / "a.xml", text))
 
 
-@limit(1 << 20, (1 << 20) + 1, "1 MiB", slow=True)
+@limit(4 << 20, (4 << 20) + 1, "4 MiB", slow=True)
 def yaml_bytes(size: int, folder: Path) -> Job:
     text = ("names:\n" + "".join(f"- c{at}\n" for at in range(size // 10))).ljust(size)
     return partial(de.read, scene()[1], names=written(folder / "data.yaml", text))
